@@ -1,0 +1,29 @@
+"""Every error that gpulab raises on purpose."""
+
+
+class Error(Exception):
+    """The base of all gpulab errors."""
+
+
+class CompileError(Error):
+    """CUDA C++ or PTX that does not compile."""
+
+
+class ArgumentError(Error, ValueError, TypeError):
+    """An argument of the wrong kind or value."""
+
+
+class InputError(Error, ValueError):
+    """Data, in memory or in a file, that cannot be used."""
+
+
+class KernelError(Error):
+    """A fault while a kernel was running."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """A request for more memory than the device has."""
+
+
+class UnsupportedError(Error):
+    """Something valid that this device cannot do."""
