@@ -1,0 +1,1 @@
+"""Internal: the compiler, the two devices, arrays, launches and their instruments."""
