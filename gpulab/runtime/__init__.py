@@ -1,1 +1,34 @@
 """Internal: the compiler, the two devices, arrays, launches and their instruments."""
+
+from gpulab.runtime.arrays import asarray, asnumpy, empty, is_device_array, zeros
+from gpulab.runtime.assembler import assemble
+from gpulab.runtime.backend import DeviceArray
+from gpulab.runtime.devices import available_devices, device, limits, use
+from gpulab.runtime.instruments import profile, sanitize, sanitizing, trace
+from gpulab.runtime.kernels import RawKernel, RawModule
+from gpulab.runtime.library import load, with_ptx
+from gpulab.runtime.recordings import Profile, Trace
+
+__all__ = [
+    "DeviceArray",
+    "Profile",
+    "RawKernel",
+    "RawModule",
+    "Trace",
+    "asarray",
+    "asnumpy",
+    "assemble",
+    "available_devices",
+    "device",
+    "empty",
+    "is_device_array",
+    "limits",
+    "load",
+    "profile",
+    "sanitize",
+    "sanitizing",
+    "trace",
+    "use",
+    "with_ptx",
+    "zeros",
+]

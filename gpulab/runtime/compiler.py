@@ -34,6 +34,11 @@ class Program:
     declarations: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by PTX symbol
     warnings: str = ""
 
+    @property
+    def ptx_name(self) -> str:
+        """What messages call the PTX, so that its lines are not taken for those of the C++."""
+        return f"{self.name} (PTX)" if self.files else self.name
+
 
 @dataclass(frozen=True)
 class _Output:

@@ -1,0 +1,28 @@
+# The conda-forge route; see docs/install.md. cupy-core is CuPy without 900 MB of maths libraries.
+name: gpulab
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - altair>=6
+  - cuda-bindings>=13.0,<14
+  - cuda-cccl
+  - cuda-cudart-dev
+  - cuda-nvrtc
+  - cuda-pathfinder>=1.3
+  - cuda-version>=13.0,<14
+  - cupy-core>=14
+  - ipython>=8.18
+  - ipywidgets>=8.1
+  - jupyterlab>=4.4
+  - libnvjitlink
+  - llvmlite>=0.45
+  - numba>=0.62
+  - numpy>=2
+  - pandas>=2.2
+  - pip
+  - platformdirs>=4
+  - pygments
+  - vl-convert-python
+  - pip:
+      - airportsdata

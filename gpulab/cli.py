@@ -1,0 +1,70 @@
+"""The `gpulab` command. Each command imports what it needs, so none waits for the others."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpulab.errors import Error
+
+
+@dataclass(frozen=True)
+class _Command:
+    name: str
+    summary: str
+    run: Callable[[argparse.Namespace], int]  # returns the exit status
+    add_arguments: Callable[[argparse.ArgumentParser], None] = lambda parser: None
+    passes_flags_on: bool = False  # as `arguments.passed_on`
+
+
+def _lab_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--folder",
+        type=Path,
+        help="where your copies of the notebooks live (default: ./gpulab-notebooks)",
+    )
+    parser.epilog = "All other flags go to JupyterLab, such as --no-browser or --port 9000."
+
+
+def _lab(arguments: argparse.Namespace) -> int:
+    from gpulab import lab
+
+    return lab.start(lab.prepare(arguments.folder), arguments.passed_on)
+
+
+def _check(arguments: argparse.Namespace) -> int:
+    from gpulab import checks
+
+    return 0 if checks.report() else 1
+
+
+_COMMANDS = [
+    _Command("lab", "open the notebooks in JupyterLab", _lab, _lab_arguments, passes_flags_on=True),
+    _Command("check", "say which device is in use, and test every system on it", _check),
+]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="gpulab", description="A lab for irregular GPU programming, with a GPU or without one."
+    )
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        command.add_arguments(
+            subparsers.add_parser(
+                command.name, help=command.summary, description=command.summary, allow_abbrev=False
+            )
+        )
+    arguments, unknown = parser.parse_known_args(argv)
+    command = next(command for command in _COMMANDS if command.name == arguments.command)
+    if unknown and not command.passes_flags_on:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    arguments.passed_on = unknown
+    try:
+        return command.run(arguments)
+    except (Error, OSError) as error:
+        print(f"gpulab {command.name}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

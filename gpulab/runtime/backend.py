@@ -1,0 +1,110 @@
+"""What a device must offer. Everything above this interface is the same on both."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulab import ptx
+from gpulab.errors import ArgumentError
+from gpulab.runtime.compiler import Program
+
+# A cupy.ndarray on a GPU, an EmulatedArray elsewhere.
+DeviceArray = Any
+Dim3 = tuple[int, int, int]
+Columns = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Bytes of stack per thread, and of heap for `malloc` and `new`. The defaults are CUDA's."""
+
+    stack: int = 1024
+    malloc_heap: int = 8 << 20
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What the instruments ask of a launch."""
+
+    profile: bool = False
+    cache_scale: float = 1.0
+    sanitize: bool = False
+    strict: bool = False
+    trace: tuple[int, int] | None = None  # block, warp
+
+
+@dataclass(frozen=True)
+class Launch:
+    symbol: str
+    grid: Dim3
+    block: Dim3
+    arguments: Sequence[bytes]
+    shared_bytes: int
+    limits: Limits
+    seed: int
+    observation: Observation
+
+
+@dataclass(frozen=True)
+class Record:
+    """What the instruments get back. A figure that the device cannot give is absent."""
+
+    totals: Columns = field(default_factory=dict)
+    lines: Columns = field(default_factory=dict)
+    steps: Columns = field(default_factory=dict)
+    accesses: Columns = field(default_factory=dict)
+
+
+class Mirror(Protocol):
+    """Host memory as a kernel sees it, for the length of one launch."""
+
+    @property
+    def address(self) -> int: ...
+
+    def copy_back(self) -> None: ...
+
+    def release(self) -> None: ...
+
+
+class LoadedModule(Protocol):
+    def launch(self, launch: Launch) -> Record: ...
+
+    def variable(self, symbol: str) -> DeviceArray:
+        """The bytes of a `__device__` or `__constant__` variable."""
+
+
+class Backend(Protocol):
+    name: str
+    description: str
+    architecture: str
+    multiprocessors: int
+    max_shared_bytes: int
+
+    def allocate(
+        self, shape: tuple[int, ...], dtype: np.dtype[Any], zeroed: bool
+    ) -> DeviceArray: ...
+
+    def adopt(self, array: object) -> DeviceArray | None:
+        """`array` as this device's own kind, if its memory is on this device."""
+
+    def mirror(self, memory: NDArray[np.uint8], label: str) -> Mirror: ...
+
+    def resize_heap(self, size: int) -> None: ...
+
+    def load(
+        self, program: Program, module: ptx.Module, options: Sequence[str]
+    ) -> LoadedModule: ...
+
+
+def whole_number(value: Any, what: str, low: int, high: int) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise ArgumentError(f"{what} must be a whole number, not {value!r}") from None
+    if not low <= number <= high:
+        raise ArgumentError(f"{what} must be from {low:,} to {high:,}, not {number:,}")
+    return number

@@ -1,0 +1,342 @@
+"""RawModule and RawKernel, with CuPy's signatures and checked launches."""
+
+import functools
+import math
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self, TextIO
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gpulab import ptx as ptx_syntax
+from gpulab.errors import ArgumentError, CompileError, Error, UnsupportedError
+from gpulab.runtime import arrays, devices, instruments, signatures, sources, staging
+from gpulab.runtime.assembler import Usage, assemble
+from gpulab.runtime.backend import Backend, DeviceArray, Dim3, Launch, LoadedModule, whole_number
+from gpulab.runtime.compiler import Program, compile_source
+from gpulab.runtime.parameters import Parameter, parameters_of
+from gpulab.runtime.sources import Source
+
+_MAX_GRID = (2**31 - 1, 65535, 65535)
+_MAX_BLOCK = (1024, 1024, 64)
+_MAX_THREADS = 1024
+_SHARED_WITHOUT_OPT_IN = 48 << 10
+
+_parse = functools.lru_cache(maxsize=32)(ptx_syntax.parse)
+_loading = threading.Lock()
+
+
+class RawModule:
+    """CUDA C++ or PTX, given as text or as the path of a `.cu` or `.ptx` file.
+
+    As in CuPy, it compiles when first used. Each module has its own `__device__` variables, on
+    each device.
+    """
+
+    def __init__(
+        self,
+        code: str | None = None,
+        *,
+        path: str | os.PathLike[str] | None = None,
+        ptx: str | None = None,
+        options: Sequence[str] = (),
+        backend: str = "nvrtc",
+        name_expressions: Sequence[str] | None = None,
+    ) -> None:
+        if [code, path, ptx].count(None) != 2:
+            raise ArgumentError("RawModule needs exactly one of code, path and ptx")
+        if backend != "nvrtc":
+            raise UnsupportedError(f"gpulab compiles with nvrtc, not {backend!r}")
+        self.options = _strings(options, "options")
+        names = _strings(name_expressions or (), "name_expressions")
+        name = "kernel.cu" if ptx is None else "kernel.ptx"
+        text = code if ptx is None else ptx
+        if path is not None:
+            name = os.path.abspath(path)  # noqa: PTH100 (keeps symlinks, as #include does)
+            if name.endswith((".cubin", ".fatbin")):
+                raise UnsupportedError(f"{name} is machine code; give its CUDA C++ or its PTX")
+            text = sources.read(Path(name))
+        if not isinstance(text, str):
+            raise ArgumentError(f"source code must be a string, not a {type(text).__name__}")
+        self._origin: Source | Program
+        if name.lower().endswith(".ptx"):
+            if names:
+                raise ArgumentError("name_expressions need CUDA C++, not PTX")
+            self._origin = Program(text, name)
+        else:
+            self._origin = Source(text, name, self.options, names)
+        self._loaded: dict[Backend, LoadedModule] = {}
+        self._kernels: dict[str, RawKernel] = {}
+
+    @classmethod
+    def _of(cls, origin: Source | Program, options: Sequence[str]) -> Self:
+        module = cls(code="", options=options)
+        module._origin = origin
+        return module
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._of, (self._origin, self.options)
+
+    @functools.cached_property
+    def _program(self) -> Program:
+        return compile_source(self._origin) if isinstance(self._origin, Source) else self._origin
+
+    @functools.cached_property
+    def _syntax(self) -> ptx_syntax.Module:
+        return _parse(self._program.ptx, name=self._program.ptx_name)
+
+    @functools.cached_property
+    def _kernel_symbols(self) -> dict[str, str]:
+        """PTX symbols by the name that a user would give."""
+        names = {symbol: name for name, symbol in self._program.symbols.items()}
+        return _by_plain_name(self._syntax.kernels, names)
+
+    def _on(self, device: Backend) -> LoadedModule:
+        if device not in self._loaded:
+            program, syntax = self._program, self._syntax
+            with _loading:
+                if device not in self._loaded:
+                    self._loaded[device] = device.load(program, syntax, self.options)
+        return self._loaded[device]
+
+    @property
+    def ptx(self) -> str:
+        return self._program.ptx
+
+    def compile(self, log_stream: TextIO | None = None) -> None:
+        """Compile now, and write any warnings to `log_stream`."""
+        self._syntax  # noqa: B018
+        if log_stream and self._program.warnings:
+            print(self._program.warnings, file=log_stream)
+
+    def get_function(self, name: str) -> "RawKernel":
+        """A kernel by its C++ name, one of the `name_expressions`, or its name in the PTX."""
+        if name not in self._kernels:
+            kernel = RawKernel.__new__(RawKernel)
+            kernel._bind(self, name)
+            kernel.compile()
+            self._kernels[name] = kernel
+        return self._kernels[name]
+
+    def get_global(self, name: str, dtype: DTypeLike = np.uint8) -> DeviceArray:
+        """A `__device__` or `__constant__` variable, as a flat array on the device in use."""
+        variables = self._syntax.variables
+        visible = [
+            symbol
+            for symbol, variable in variables.items()
+            if variable.space != "shared" and not symbol.startswith(("$", "__"))
+        ]
+        symbol = self._look_up(name, _by_plain_name(visible, {}), "variable")
+        element, size = arrays.element_type(dtype), variables[symbol].size
+        if size % element.itemsize:
+            raise ArgumentError(f"the {size} bytes of {name} do not make an array of {element}")
+        return self._on(devices.backend()).variable(symbol).view(element)
+
+    def _look_up(self, name: str, symbols: dict[str, str], what: str) -> str:
+        if symbol := symbols.get(name) or self._program.symbols.get(name):
+            return symbol
+        if name in symbols.values():
+            return name
+        in_namespaces = [symbol for known, symbol in symbols.items() if known.endswith(f"::{name}")]
+        if len(in_namespaces) == 1:
+            return in_namespaces[0]
+        choices = ", ".join(symbols) or "none"
+        hint = " A template needs name_expressions." if what == "kernel" else ""
+        raise ArgumentError(f"{self._program.name} has no {what} {name!r}; it has {choices}.{hint}")
+
+
+class RawKernel:
+    """One kernel, launched as `kernel(grid, block, args, shared_mem=0)`."""
+
+    def __init__(
+        self, code: str, name: str, options: Sequence[str] = (), backend: str = "nvrtc"
+    ) -> None:
+        templates = [name] if isinstance(name, str) and "<" in name else []
+        self._bind(
+            RawModule(code, options=options, backend=backend, name_expressions=templates), name
+        )
+
+    def _bind(self, module: RawModule, name: str) -> None:
+        if not isinstance(name, str):
+            raise ArgumentError(f"a kernel's name must be a string, not {name!r}")
+        self.module, self.name = module, name
+        self._dynamic_shared_opt_in: int | None = None
+
+    @functools.cached_property
+    def _function(self) -> ptx_syntax.Function:
+        module = self.module
+        return module._syntax.functions[
+            module._look_up(self.name, module._kernel_symbols, "kernel")
+        ]
+
+    @functools.cached_property
+    def _parameters(self) -> tuple[Parameter, ...]:
+        return parameters_of(self.name, self._function, self.module._program)
+
+    def compile(self, log_stream: TextIO | None = None) -> None:
+        """Compile now, and write any warnings to `log_stream`."""
+        self.module.compile(log_stream)
+        self._function  # noqa: B018
+
+    def _usage(self) -> Usage:
+        assembly = assemble(self.module.ptx, devices.backend().architecture, self.module.options)
+        return assembly.usage[self._function.name]
+
+    @property
+    def num_regs(self) -> int:
+        """Registers per thread, as the assembler reports them for the device in use."""
+        return self._usage().registers
+
+    @property
+    def local_size_bytes(self) -> int:
+        """The kernel's stack frame, spills included, as the assembler reports it."""
+        return self._usage().stack_bytes
+
+    @functools.cached_property
+    def shared_size_bytes(self) -> int:
+        """Static shared memory per block."""
+        size = ptx_syntax.static_shared_bytes(self.module._syntax, self._function)
+        if size > _SHARED_WITHOUT_OPT_IN:
+            raise CompileError(
+                f"{self.name} declares {size:,} bytes of shared memory; more than "
+                f"{_SHARED_WITHOUT_OPT_IN:,} must be dynamic (extern __shared__)"
+            )
+        return size
+
+    @property
+    def max_dynamic_shared_size_bytes(self) -> int:
+        """The most `shared_mem` that a launch may ask for. Set it to go beyond 48 KiB in all."""
+        if self._dynamic_shared_opt_in is None:
+            return _SHARED_WITHOUT_OPT_IN - self.shared_size_bytes
+        return self._dynamic_shared_opt_in
+
+    @max_dynamic_shared_size_bytes.setter
+    def max_dynamic_shared_size_bytes(self, size: int) -> None:
+        most = devices.backend().max_shared_bytes - self.shared_size_bytes
+        self._dynamic_shared_opt_in = whole_number(size, "max_dynamic_shared_size_bytes", 0, most)
+
+    def __repr__(self) -> str:
+        return f"<RawKernel {self.name}>"
+
+    def __call__(
+        self,
+        grid: int | Sequence[int],
+        block: int | Sequence[int],
+        args: Sequence[Any] = (),
+        *,
+        shared_mem: int = 0,
+    ) -> None:
+        """Run the kernel and wait for it. NumPy arrays are updated in place."""
+        try:
+            self._launch(grid, block, args, shared_mem)
+        except Error as error:  # the message says it all; gpulab's own frames would bury it
+            raise error.with_traceback(None) from error.__cause__
+
+    def _launch(
+        self,
+        grid: int | Sequence[int],
+        block: int | Sequence[int],
+        args: Sequence[Any],
+        shared_mem: int,
+    ) -> None:
+        chosen = devices.device()
+        device = devices.backend(chosen.name)
+        grid3, block3 = _dim3(grid, f"{self.name}: grid", _MAX_GRID), self._block(block)
+        shared_bytes = self._shared_bytes(shared_mem, device)
+        packed, from_host = self._pack(args, device)
+        loaded = self.module._on(device)
+        observation = instruments.observation(self.name, grid3, block3)
+        regions = []
+        try:
+            for members in staging.overlapping(from_host):
+                regions.append(region := staging.Region(device, members))
+                for member in members:
+                    address = region.address_of(member)
+                    packed[member.parameter.position - 1] = address.to_bytes(8, "little")
+            shape = (grid3, block3, packed, shared_bytes)
+            launch = Launch(self._function.name, *shape, devices.limits(), chosen.seed, observation)
+            record = loaded.launch(launch)
+            for region in regions:
+                region.bring_back()
+        finally:
+            for region in regions:
+                region.release()
+        instruments.deliver(self.name, self.module._program, observation, record)
+
+    def _block(self, block: int | Sequence[int]) -> Dim3:
+        directives = self._function.directives
+        block3 = _dim3(block, f"{self.name}: block", _MAX_BLOCK)
+        threads, bound = math.prod(block3), math.prod(directives.get("maxntid", (_MAX_THREADS,)))
+        if threads > min(bound, _MAX_THREADS):
+            limit = f"{bound} (__launch_bounds__)" if bound < _MAX_THREADS else _MAX_THREADS
+            raise ArgumentError(f"{self.name}: block has {threads} threads; the limit is {limit}")
+        if (required := directives.get("reqntid")) and block3 != (*required, 1, 1)[:3]:
+            raise ArgumentError(f"{self.name}: block must be {required} (.reqntid), not {block3}")
+        return block3
+
+    def _shared_bytes(self, shared_mem: int, device: Backend) -> int:
+        most = device.max_shared_bytes - self.shared_size_bytes
+        size = whole_number(shared_mem, f"{self.name}: shared_mem", 0, most)
+        if size > self.max_dynamic_shared_size_bytes:
+            raise ArgumentError(
+                f"{self.name}: shared_mem is {size:,} bytes; for more than "
+                f"{self.max_dynamic_shared_size_bytes:,}, set kernel.max_dynamic_shared_size_bytes"
+            )
+        return size
+
+    def _pack(
+        self, args: Sequence[Any], device: Backend
+    ) -> tuple[list[bytes], list[staging.HostArgument]]:
+        """The bytes of each argument, but for NumPy arrays, which have no device address yet."""
+        parameters = self._parameters
+        if not isinstance(args, tuple | list):
+            raise ArgumentError(f"{self.name}: args must be a tuple, such as (x,)")
+        if len(args) != len(parameters):
+            declared = ", ".join(parameter.declaration for parameter in parameters)
+            raise ArgumentError(
+                f"{self.name}({declared}) takes {len(parameters)} arguments, not {len(args)}"
+            )
+        packed, from_host = [], []
+        for parameter, value in zip(parameters, args, strict=True):
+            if not parameter.takes_arrays:
+                packed.append(parameter.pack(value))
+            elif isinstance(value, np.ndarray):
+                parameter.check_array(value)
+                from_host.append(staging.HostArgument(parameter, value, value.ctypes.data))
+                packed.append(b"")
+            elif (array := device.adopt(value)) is not None:
+                parameter.check_array(array)
+                packed.append(array.data.ptr.to_bytes(8, "little"))
+            elif arrays.is_device_array(value):
+                parameter.refuse("is on another device; move it with gpulab.asarray")
+            else:
+                packed.append(parameter.pack(value))
+        return packed, from_host
+
+
+def _dim3(shape: int | Sequence[int], what: str, most: Dim3) -> Dim3:
+    lengths = shape if isinstance(shape, tuple | list) else (shape,)
+    if not 1 <= len(lengths) <= 3:
+        raise ArgumentError(f"{what} must have one to three dimensions, not {shape}")
+    x, y, z = (*lengths, 1, 1)[:3]
+    return (
+        whole_number(x, f"{what}.x", 1, most[0]),
+        whole_number(y, f"{what}.y", 1, most[1]),
+        whole_number(z, f"{what}.z", 1, most[2]),
+    )
+
+
+def _strings(values: Sequence[str], what: str) -> tuple[str, ...]:
+    if not isinstance(values, tuple | list) or not all(isinstance(one, str) for one in values):
+        raise ArgumentError(f"{what} must be a tuple of strings, not {values!r}")
+    return tuple(values)
+
+
+def _by_plain_name(symbols: Iterable[str], known: dict[str, str]) -> dict[str, str]:
+    """Overloads share a C++ name, so they keep their mangled ones."""
+    names = {symbol: known.get(symbol) or signatures.plain_name(symbol) for symbol in symbols}
+    taken = list(names.values())
+    return {name if taken.count(name) == 1 else symbol: symbol for symbol, name in names.items()}

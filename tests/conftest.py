@@ -1,0 +1,36 @@
+import pytest
+
+import gpulab
+from gpulab import runtime
+
+
+@pytest.fixture(params=runtime.available_devices())
+def device(request):
+    """Run the test once on every device present."""
+    with gpulab.use(request.param, seed=0) as chosen:
+        yield chosen
+
+
+@pytest.fixture
+def on_emulator():
+    """For counters, sanitize and faults: a fault would ruin a GPU for the tests that follow."""
+    with gpulab.use("emulator", seed=0) as chosen:
+        yield chosen
+
+
+@pytest.fixture(scope="session")
+def assembles():
+    """`assembles(module)` checks a RawModule on the oldest supported GPU and on a recent one.
+
+    It returns each kernel's registers and spills on the oldest.
+    """
+
+    def check(module):
+        oldest, recent = (
+            runtime.assemble(module.ptx, architecture, module.options).usage
+            for architecture in ("sm_75", "sm_90")
+        )
+        assert oldest.keys() == recent.keys() == set(module._syntax.kernels) != set()
+        return oldest
+
+    return check
