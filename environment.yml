@@ -17,6 +17,8 @@ dependencies:
   - jupyterlab>=4.4
   - libnvjitlink
   - llvmlite>=0.45
+  - nbclient>=0.10
+  - nbformat>=5.10
   - numba>=0.62
   - numpy>=2
   - pandas>=2.2

@@ -39,8 +39,37 @@ def _check(arguments: argparse.Namespace) -> int:
     return 0 if checks.report() else 1
 
 
+def _list_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", help="show this experiment's parameters")
+
+
+def _list(arguments: argparse.Namespace) -> int:
+    from gpulab.experiments import commands
+
+    commands.list_experiments(arguments.name)
+    return 0
+
+
+def _run_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", help="an experiment of `gpulab list`")
+    parser.add_argument("-o", "--output", type=Path, help="a CSV file (default: standard output)")
+    parser.add_argument("--scale", default="quick", help="quick (default), laptop or paper")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.epilog = "Set parameters as NAME=VALUE; `gpulab list EXPERIMENT` shows them."
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from gpulab.experiments import commands
+
+    settings = arguments.passed_on
+    commands.run(arguments.name, settings, arguments.scale, arguments.seed, arguments.output)
+    return 0
+
+
 _COMMANDS = [
     _Command("lab", "open the notebooks in JupyterLab", _lab, _lab_arguments, passes_flags_on=True),
+    _Command("list", "list the experiments", _list, _list_arguments),
+    _Command("run", "run an experiment", _run, _run_arguments, passes_flags_on=True),
     _Command("check", "say which device is in use, and test every system on it", _check),
 ]
 

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -22,6 +22,9 @@ class _Sanitizer:
 _Instrument = TypeVar("_Instrument", Profile, Trace, _Sanitizer)
 _active: ContextVar[tuple[Profile | Trace | _Sanitizer, ...]] = ContextVar("active", default=())
 _UNOBSERVED = Observation()
+
+# Called before every launch, so that whoever started a long run can stop it by raising.
+before_launch: ContextVar[Callable[[], None]] = ContextVar("before_launch", default=lambda: None)
 
 
 @contextmanager
@@ -74,6 +77,7 @@ def sanitizing() -> bool:
 
 def observation(kernel: str, grid: Dim3, block: Dim3) -> Observation:
     """What the instruments ask of this launch. Of several settings the innermost holds."""
+    before_launch.get()()
     active = _active.get()
     if not active:
         return _UNOBSERVED

@@ -1,0 +1,86 @@
+"""`gpulab list` and `gpulab run`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from gpulab.errors import ArgumentError
+from gpulab.experiments import progress, registry, running, storage
+from gpulab.experiments.declaration import SCALES, Experiment
+from gpulab.experiments.parameters import named
+
+
+def list_experiments(name: str | None) -> None:
+    if name is None:
+        _print_columns([(name, registry.find(name).summary) for name in registry.names()])
+        print("\n`gpulab list NAME` shows an experiment's parameters.")
+        return
+    experiment = registry.find(name)
+    print(f"{experiment.summary}\n")
+    defaults = [experiment.values({}, scale) for scale in SCALES]
+    rows = [
+        (p.name, *(str(values[p.name]) for values in defaults), f"{p.label}: {p.allowed}")
+        for p in experiment.parameters
+    ]
+    _print_columns([("parameter", *SCALES, "meaning"), *rows])
+
+
+def run(name: str, settings: Sequence[str], scale: str, seed: int, output: Path | None) -> None:
+    """Write the table to `output` and print its verdicts; without a file, print the table."""
+    parameters = parse_settings(registry.find(name), settings)
+    if output is not None:
+        check_output(output, parameters)
+    with progress_on_terminal(name):
+        table = running.run(name, parameters, scale=scale, seed=seed)
+    if output is None:
+        sys.stdout.write(storage.to_csv(table))
+        return
+    storage.save(table, output)
+    print(f"{output}: {len(table):,} rows, {table['device'].iloc[0] if len(table) else ''}")
+    if len(table) and len(verdicts := running.verdicts(table)):
+        figures = verdicts[["published", "ours"]].map(lambda x: "" if pd.isna(x) else f"{x:.4g}")
+        shown = pd.concat([verdicts["verdict"], figures, verdicts[["source", "claim"]]], axis=1)
+        _print_columns([tuple(shown), *shown.itertuples(index=False)])
+
+
+def parse_settings(experiment: Experiment, settings: Sequence[str]) -> dict[str, object]:
+    parameters: dict[str, object] = {}
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not equals or key.startswith("-"):
+            raise ArgumentError(f"a parameter is given as NAME=VALUE, not as {setting!r}")
+        parameters[key] = named(experiment.parameters, key).parse(text)
+    return parameters
+
+
+def check_output(output: Path, parameters: dict[str, object]) -> None:
+    """Refuse now what would fail, or do harm, after a long run."""
+    if output.is_dir():
+        raise ArgumentError(f"{output} is a folder; name a file")
+    if not output.parent.is_dir():
+        raise ArgumentError(f"there is no folder {output.parent}")
+    for value in parameters.values():
+        if isinstance(value, Path) and output.exists() and output.samefile(value):
+            raise ArgumentError(f"{output} is this run's input; name another file")
+
+
+@contextmanager
+def progress_on_terminal(label: str) -> Iterator[None]:
+    def show(text: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{text:<{len(label) + 5}}\r", end="", file=sys.stderr, flush=True)
+
+    try:
+        with progress.listening(lambda share: show(f"{label} {share:4.0%}")):
+            yield
+    finally:
+        show("")
+
+
+def _print_columns(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

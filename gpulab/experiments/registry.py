@@ -1,0 +1,28 @@
+"""The list of experiments. A module is imported only when its experiment is asked for."""
+
+import importlib
+
+from gpulab.errors import ArgumentError
+from gpulab.experiments.declaration import Experiment
+
+# name: the module of this package whose EXPERIMENT declares it, in the order of the course
+MODULES: dict[str, str] = {
+    # Recursion
+    # Heap and compaction
+    # Shuffle
+    # Dispatch
+    # Points-to
+}
+
+
+def names() -> list[str]:
+    """The names of all experiments."""
+    return list(MODULES)
+
+
+def find(name: str) -> Experiment:
+    if not isinstance(name, str) or name not in MODULES:
+        raise ArgumentError(f"there is no experiment {name!r}; choose from {', '.join(MODULES)}")
+    module = importlib.import_module(f"gpulab.experiments.{MODULES[name]}")
+    experiment: Experiment = module.EXPERIMENT
+    return experiment

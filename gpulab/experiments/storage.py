@@ -1,0 +1,37 @@
+"""An experiment's table as a CSV file that is safe to open in a spreadsheet."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+FORMAT_VERSION = 1
+
+# A spreadsheet runs a cell that starts like a formula. The apostrophe that prevents this is
+# escaped as well, so that dropping one leading apostrophe always restores the text.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    stored = table.assign(format_version=FORMAT_VERSION)
+    for column in stored:
+        if not pd.api.types.is_numeric_dtype(stored[column]):
+            stored[column] = stored[column].map(_as_text)
+    return stored.to_csv(index=False, lineterminator="\n")
+
+
+def save(table: pd.DataFrame, path: Path) -> None:
+    """Write the file in one step, so that a failure leaves an earlier one intact."""
+    text = to_csv(table)
+    if path.exists() and not path.is_file():  # a pipe or a terminal cannot be replaced
+        path.write_text(text, encoding="utf-8")
+        return
+    path = path.resolve()
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)

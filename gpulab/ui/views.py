@@ -1,0 +1,62 @@
+"""The chart of each experiment, and the widget that joins the two."""
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from gpulab import experiments
+from gpulab.errors import ArgumentError
+from gpulab.experiments import registry
+from gpulab.ui.explorer import Explorer, progress_in_cell
+
+# experiment: (module of this package, its function from the experiment's table to a chart)
+CHARTS: dict[str, tuple[str, str]] = {
+    # Recursion
+    # Heap and compaction
+    # Shuffle
+    # Dispatch
+    # Points-to
+}
+
+
+def chart(table: pd.DataFrame) -> Any:
+    """The Altair chart of a table that `experiments.run` returned."""
+    names = set(table["experiment"]) if "experiment" in table else set()
+    if len(names) != 1 or not names <= set(CHARTS):
+        raise ArgumentError("chart needs the table of one experiment, as experiments.run gives")
+    module, function = CHARTS[names.pop()]
+    return getattr(importlib.import_module(f"gpulab.ui.{module}"), function)(table)
+
+
+def run(
+    name: str,
+    parameters: Mapping[str, object] | None = None,
+    *,
+    scale: str = "quick",
+    seed: int = 0,
+) -> pd.DataFrame:
+    """`experiments.run` with a progress bar in the cell."""
+    with progress_in_cell():
+        return experiments.run(name, parameters, scale=scale, seed=seed)
+
+
+def explore(
+    name: str,
+    parameters: Mapping[str, object] | None = None,
+    *,
+    controls: Sequence[str] | None = None,
+    draw: Callable[[pd.DataFrame], Any] = chart,
+    scale: str = "quick",
+    seed: int = 0,
+) -> Explorer:
+    """An experiment's chart, with a control for each parameter or for those in `controls`."""
+    experiment = registry.find(name)
+    return Explorer(
+        experiment.parameters,
+        lambda values: experiments.run(name, values, scale=scale, seed=seed),
+        lambda table, _values: draw(table),
+        experiment.values(parameters or {}, scale),
+        controls,
+    )

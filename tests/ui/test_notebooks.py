@@ -1,0 +1,41 @@
+"""Every notebook of the course. Each is executed once: in Chromium if there is one."""
+
+import shutil
+
+import nbformat
+import pytest
+from playwright.sync_api import expect
+
+from gpulab import experiments, resources
+from gpulab.ui import refresh, views
+
+NOTEBOOKS = sorted(resources.NOTEBOOKS.glob("*.ipynb"))
+every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=[path.stem for path in NOTEBOOKS])
+
+
+@every_notebook
+def test_committed_notebooks_show_their_results_without_a_kernel(path):
+    assert refresh.problems(path.read_text(encoding="utf-8")) == []
+    cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    outputs = [output.get("data", {}) for cell in cells for output in cell.outputs]
+    assert any("image/svg+xml" in data or "image/png" in data for data in outputs)
+
+
+@every_notebook
+def test_a_notebook_runs_offline_and_a_control_changes_its_chart(path, request, monkeypatch):
+    if not (shutil.which("chromium") or shutil.which("chromium-browser")):
+        monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath))
+        refresh.execute(path)
+    page = request.getfixturevalue("browse")(path)
+    for chart in page.page.locator(".jp-RenderedVegaCommon5").all():
+        expect(chart.locator("canvas, svg.marks")).to_be_attached(timeout=60_000)
+    controls = page.page.locator(".noUi-handle, .widget-dropdown select")
+    cells = page.page.locator(".jp-CodeCell", has=controls)
+    cell = cells.filter(has=page.page.locator(".vega-embed")).first
+    expect(cell, "a notebook needs a chart with a control").to_be_attached(timeout=60_000)
+    page.redraw(cell, lambda: page.move_a_control(cell))
+
+
+def test_every_experiment_has_a_chart():
+    assert set(views.CHARTS) == set(experiments.names())
