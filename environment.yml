@@ -26,5 +26,6 @@ dependencies:
   - platformdirs>=4
   - pygments
   - vl-convert-python
+  - z3-solver>=4.13
   - pip:
       - airportsdata

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpulab.errors import Error
+from gpulab.errors import ArgumentError, Error
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,37 @@ def _run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _shuffle_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", type=Path, nargs="?", help="a .ptx or .cu file")
+    add("-o", "--output", type=Path, help="a .ptx file (default: standard output)")
+    add("--explain", action="store_true", help="say what became of each load")
+    add("--max-distance", type=int, default=31, metavar="LANES", help="the longest shuffle")
+    add("--max-shuffles", type=int, metavar="LOADS", help="the most to replace in a function")
+    add("--variant", default="full", help="no_corner and no_load give WRONG results, to show costs")
+    add("--assembler", default="ptxas", metavar="PATH", help="the program that --ptxas runs")
+    add("--ptxas", nargs=argparse.REMAINDER, help="run ptxas with all that follows, on new PTX")
+    parser.epilog = "For a .cu file, other flags go to the compiler, such as -DN=4 or -Iinclude."
+
+
+def _shuffle(arguments: argparse.Namespace) -> int:
+    from gpulab.shuffle import command
+
+    settings = {key: vars(arguments)[key] for key in ("max_distance", "max_shuffles", "variant")}
+    source, output, flags = arguments.input, arguments.output, arguments.passed_on
+    if arguments.ptxas is not None and not (source or output or flags):
+        return command.assemble(arguments.assembler, arguments.ptxas, settings, arguments.explain)
+    if arguments.ptxas is not None or not source:
+        raise ArgumentError("give either a .ptx or .cu file, or --ptxas and then ptxas's arguments")
+    command.rewrite(source, output, flags, settings, arguments.explain)
+    return 0
+
+
 _COMMANDS = [
     _Command("lab", "open the notebooks in JupyterLab", _lab, _lab_arguments, passes_flags_on=True),
     _Command("list", "list the experiments", _list, _list_arguments),
     _Command("run", "run an experiment", _run, _run_arguments, passes_flags_on=True),
+    _Command("shuffle", "replace loads by warp shuffles", _shuffle, _shuffle_arguments, True),
     _Command("check", "say which device is in use, and test every system on it", _check),
 ]
 
