@@ -1,0 +1,140 @@
+"""The results of shuffles, votes, matches and reductions, once all their lanes have arrived.
+
+Each lane has left its value in `warp.offered` and the lanes that it names in `warp.members`.
+"""
+
+from gpulab.emulator.core.lanes import is_absent, read_int, write_predicate
+from gpulab.emulator.core.native import at, each, lowest, native
+from gpulab.emulator.records import Ints
+from gpulab.emulator.state import (
+    FIRST,
+    GARBAGE,
+    MATCH_ALL,
+    MATCH_ANY,
+    REDUCE_ADD,
+    REDUCE_AND,
+    REDUCE_MAX,
+    REDUCE_MIN,
+    REDUCE_OR,
+    RESULT,
+    RESULT_PREDICATE,
+    SECOND,
+    SHUFFLE_BUTTERFLY,
+    SHUFFLE_DOWN,
+    SHUFFLE_INDEX,
+    SHUFFLE_UP,
+    SIGNED,
+    VOTE_ALL,
+    VOTE_ANY,
+    VOTE_BALLOT,
+    Op,
+    Warp,
+)
+
+
+@native
+def give(warp: Warp, op: Op, lanes: int, value: int, holds: int) -> None:
+    """The same results for all `lanes`, as far as the op has destinations for them."""
+    if not is_absent(op, RESULT):
+        result = at(Ints, warp.registers + op.operands[RESULT])
+        for lane in each(lanes):
+            result[lane] = value
+    if not is_absent(op, RESULT_PREDICATE):
+        write_predicate(warp, op.operands[RESULT_PREDICATE], lanes, lanes if holds else 0)
+
+
+@native
+def shuffle(warp: Warp, op: Op, lanes: int, members: int) -> None:
+    result = at(Ints, warp.registers + op.operands[RESULT])
+    mode = op.variant
+    in_range = 0
+    for lane in each(lanes):
+        distance = read_int(warp, op, FIRST, lane) & 31
+        bounds = read_int(warp, op, SECOND, lane)
+        segment = bounds >> 8 & 31
+        limit = lane & segment | bounds & 31 & ~segment
+        if mode == SHUFFLE_UP:
+            source = lane - distance
+        elif mode == SHUFFLE_DOWN:
+            source = lane + distance
+        elif mode == SHUFFLE_BUTTERFLY:
+            source = lane ^ distance
+        else:
+            source = lane & segment | distance & ~segment
+        if source >= limit if mode == SHUFFLE_UP else source <= limit:
+            in_range |= 1 << lane
+        else:
+            source = lane
+        result[lane] = warp.offered[source] if members >> source & 1 else GARBAGE
+    if not is_absent(op, RESULT_PREDICATE):
+        write_predicate(warp, op.operands[RESULT_PREDICATE], lanes, in_range)
+
+
+@native
+def lanes_offering(warp: Warp, members: int, value: int) -> int:
+    lanes = 0
+    for lane in range(32):
+        lanes |= (warp.offered[lane] == value) << lane
+    return lanes & members
+
+
+@native
+def vote(warp: Warp, op: Op, lanes: int, members: int) -> None:
+    ballot = lanes_offering(warp, members, 1)
+    if op.variant == VOTE_ALL:
+        holds = ballot == members
+    elif op.variant == VOTE_ANY:
+        holds = ballot != 0
+    else:
+        holds = ballot == members or ballot == 0
+    give(warp, op, lanes, ballot, holds)
+
+
+@native
+def match(warp: Warp, op: Op, lanes: int, members: int) -> None:
+    while lanes:
+        equal = lanes_offering(warp, members, warp.offered[lowest(lanes)])
+        is_unanimous = equal == members
+        give(
+            warp,
+            op,
+            lanes & equal,
+            equal if op.variant == MATCH_ANY or is_unanimous else 0,
+            is_unanimous,
+        )
+        lanes &= ~equal
+
+
+@native
+def reduce(warp: Warp, op: Op, lanes: int, members: int) -> None:
+    # With the sign bit flipped, signed numbers compare as unsigned ones.
+    flip = 1 << 31 if op.flags & SIGNED else 0
+    total = warp.offered[lowest(members)]
+    for lane in each(members & (members - 1)):
+        value = warp.offered[lane]
+        if op.variant == REDUCE_ADD:
+            total += value
+        elif op.variant == REDUCE_MIN:
+            total = min(total ^ flip, value ^ flip) ^ flip
+        elif op.variant == REDUCE_MAX:
+            total = max(total ^ flip, value ^ flip) ^ flip
+        elif op.variant == REDUCE_AND:
+            total &= value
+        elif op.variant == REDUCE_OR:
+            total |= value
+        else:
+            total ^= value
+    give(warp, op, lanes, total, 0)
+
+
+@native
+def complete(warp: Warp, op: Op, lanes: int, members: int) -> None:
+    """Write the results of `lanes`, which stand at `op` and are among `members`."""
+    if op.variant <= SHUFFLE_INDEX:
+        shuffle(warp, op, lanes, members)
+    elif op.variant <= VOTE_BALLOT:
+        vote(warp, op, lanes, members)
+    elif op.variant <= MATCH_ALL:
+        match(warp, op, lanes, members)
+    elif op.variant <= REDUCE_MAX:
+        reduce(warp, op, lanes, members)

@@ -1,0 +1,249 @@
+"""Says what went wrong in a launch, where in the source, and in which thread."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from gpulab.emulator import state
+from gpulab.emulator.address_space import AddressSpace
+from gpulab.emulator.instruments import MAX_TRACE_EVENTS, SANITIZER_BYTES
+from gpulab.emulator.malloc_heap import LABEL as HEAP_LABEL
+from gpulab.emulator.records import Words
+from gpulab.emulator.report import Reporter
+from gpulab.emulator.spinning import PATIENCE_SECONDS, resident_warps
+from gpulab.emulator.state import GRANULE, LANES, OFFSET_BITS, Launch, Op, Warp
+from gpulab.errors import Error, KernelError, OutOfMemoryError, UnsupportedError
+
+_ACCESSES = {state.LOAD: "read", state.STORE: "write", state.ATOMIC: "atomic"}
+_SPACES = {state.SHARED: "shared", state.LOCAL: "local"}
+_WINDOWS = {state.SHARED_WINDOW: state.SHARED, state.LOCAL_WINDOW: state.LOCAL}
+_SHOWN = 4
+
+
+def lanes_of(mask: int) -> list[int]:
+    return [lane for lane in range(LANES) if mask >> lane & 1]
+
+
+def _coordinates(number: int, shape: Words) -> str:
+    return (
+        f"({number % shape[0]}, {number // shape[0] % shape[1]}, {number // shape[0] // shape[1]})"
+    )
+
+
+class Diagnostician:
+    def __init__(self, launch: Launch, kernel: Reporter, memory: AddressSpace) -> None:
+        self._launch, self.kernel, self._memory = launch, kernel, memory
+
+    def error(self, what: str, warp: Warp, op: Op, lane: int, advice: str = "") -> KernelError:
+        thread = self._thread(warp.block.number, warp.index * LANES + lane)
+        callers = [self._place(call.index) for call in self._calls(warp, lane)]
+        lines = [f"{what}", f"  at {self._place(op.index)}, in {thread} of {self.kernel.name}"]
+        lines += [f"  called from {caller}" for caller in list(dict.fromkeys(callers))[:_SHOWN]]
+        return KernelError("\n".join(lines + advice.splitlines()))
+
+    def _place(self, op_index: int) -> str:
+        return self.kernel.linked.sources.describe(self.kernel.program.steps[op_index].origin)
+
+    def _thread(self, block: int, thread: int) -> str:
+        return (
+            f"block {_coordinates(block, self._launch.grid)}, "
+            f"thread {_coordinates(thread, self._launch.block_shape)}"
+        )
+
+    def _calls(self, warp: Warp, lane: int) -> Iterator[Op]:
+        """The calls that a lane is in, innermost first."""
+        stack = Words(warp.returns.address + lane * self._launch.return_stride)
+        top = warp.return_top[lane]
+        while top > 0:
+            call = Op(stack[top - 1])
+            yield call
+            top -= 2 + call.operands[state.SAVED_COUNT]
+
+    def fault(self) -> Error:
+        launch = self._launch
+        if launch.status == state.DEADLOCK:
+            return self._deadlock()
+        if launch.status == state.TRACE_FULL:
+            return UnsupportedError(
+                f"a trace holds at most {MAX_TRACE_EVENTS:,} basic blocks and accesses, and this "
+                f"warp of {self.kernel.name} runs more: trace a smaller problem"
+            )
+        if launch.status == state.SANITIZER_FULL:
+            return OutOfMemoryError(
+                f"sanitize() needs more than its {SANITIZER_BYTES:,} bytes for this launch of "
+                f"{self.kernel.name}: check a smaller problem"
+            )
+        warp, op, lane = launch.status_warp, launch.status_op, launch.status_lane
+        what, _, advice = self._explain(warp, op, lane, launch.status_value).partition("\n")
+        return self.error(what, warp, op, lane, advice)
+
+    def _explain(self, warp: Warp, op: Op, lane: int, value: int) -> str:
+        """What happened, and on further lines what else there is to say."""
+        launch, unsigned = self._launch, value % (1 << 64)
+        match launch.status:
+            case state.BAD_ADDRESS:
+                return self._bad_address(warp, op, lane, unsigned)
+            case state.MISALIGNED:
+                return (
+                    f"misaligned {_access(op)} at {self._address(op, unsigned)}\n"
+                    f"The address must be a multiple of {op.size}."
+                )
+            case state.UNWRITTEN:
+                return f"read of unwritten memory at {self._address(op, unsigned)}"
+            case state.RACE:
+                return self._race(op, unsigned)
+            case state.BAD_FREE:
+                is_freed = self._heap_state(unsigned) == state.FREED
+                why = "was freed already" if is_freed else "did not come from malloc or new"
+                return f"{'double' if is_freed else 'invalid'} free: {unsigned:#x} {why}"
+            case state.BAD_CALL:
+                return (
+                    f"call through {unsigned:#x}, which is no function of this type in this module"
+                )
+            case state.BAD_SWITCH:
+                return f"an indirect branch has no target number {value}"
+            case state.STACK_OVERFLOW:
+                return (
+                    f"stack overflow at call depth {value:,}\nEach thread has "
+                    f"{launch.stack_limit:,} bytes of stack: see gpulab.limits(stack=...)."
+                )
+            case state.NOT_A_MEMBER:
+                return f"lane {lane} runs a warp collective whose mask {value:#010x} leaves it out"
+            case state.BAD_BARRIER if value:
+                return "a warp arrives at a barrier twice before it opens"
+            case state.BAD_BARRIER:
+                return "a barrier needs a number below 16, and a multiple of 32 as its thread count"
+            case state.SPLIT_BARRIER:
+                return (
+                    "this thread waits at one barrier and can never reach another\n"
+                    f"Other threads of its block wait at {self._place(value)}. "
+                    "All must reach the same barrier."
+                )
+        return self._skipped_barrier(warp)
+
+    def _skipped_barrier(self, waiter: Warp) -> str:
+        block, warps = waiter.block, waiter.block.warps
+        threads = range(self._launch.block_threads)
+        gone = [
+            thread for thread in threads if not warps[thread // LANES].live >> thread % LANES & 1
+        ]
+        others = f" and {len(gone) - 1} more" if len(gone) > 1 else ""
+        return (
+            "a barrier that some threads never reach\n"
+            f"It was skipped by {self._thread(block.number, gone[0])}{others}. "
+            "All threads of a block must reach it."
+        )
+
+    def _race(self, op: Op, address: int) -> str:
+        thread, index = divmod(self._launch.status_other, 1 << state.OP_INDEX_BITS)
+        other = self.kernel.program.entry[index]
+        space = _SPACES.get(_space_and_offset(op, address)[0], "global")
+        return (
+            f"race in {space} memory: {_access(op)} at {self._address(op, address)}\n"
+            f"Nothing orders it after the {_ACCESSES[other.variant]} at {self._place(index)}, in "
+            f"{self._thread(*divmod(thread, state.MAX_BLOCK_THREADS))}.\n"
+            "Put a barrier, a __syncwarp, or a fence and an atomic between the two."
+        )
+
+    def _address(self, op: Op, address: int) -> str:
+        space, offset = _space_and_offset(op, address)
+        if space in _SPACES:
+            return f"byte {offset:,} of {_SPACES[space]} memory"
+        region = self._memory.nearest(address)
+        return f"byte {address - region.begin:,} of {region.label}" if region else f"{address:#x}"
+
+    def _heap_state(self, address: int) -> int | None:
+        heap = self._launch.heap
+        granule = (address - heap.begin) // GRANULE
+        return heap.states[granule] if 0 <= granule < heap.granules else None
+
+    def _bad_address(self, warp: Warp, op: Op, lane: int, address: int) -> str:
+        access, place = _access(op), self._address(op, address)
+        space, region = _space_and_offset(op, address)[0], self._memory.nearest(address)
+        if space in _SPACES:
+            size = self._launch.shared_bytes if space == state.SHARED else warp.stack_top[lane]
+            return f"out-of-bounds {access} at {place}, which has {size:,} bytes"
+        if address >> OFFSET_BITS == state.GARBAGE:
+            return f"{access} through an uninitialised pointer ({address:#x})"
+        if address < 1 << OFFSET_BITS:
+            return f"{access} through a null pointer ({address:#x})"
+        if region is None and self._memory.nearest(address % (1 << 48)):
+            return f"{access} through a pointer with a tag in its upper bits ({address:#x})"
+        if region is None:
+            return f"out-of-bounds {access} through a wild pointer ({address:#x})"
+        if region.memory is None or self._heap_state(address) == state.FREED:
+            return f"{access} of freed memory, at {place}"
+        if region.label == HEAP_LABEL:
+            return f"out-of-bounds {access} at {place}, outside every block from malloc or new"
+        if 0 <= address - region.begin <= region.size - op.size:
+            return f"{access} at {place}, which is read-only"
+        return f"out-of-bounds {access} at {place}, which has {region.size:,} bytes"
+
+    def _position(self, warp: Warp, lane: int) -> tuple[str, Op]:
+        if warp.syncing >> lane & 1:
+            return "wait", Op(warp.sync_ops[lane])
+        groups = (warp.groups[index] for index in range(warp.group_count))
+        return "run", next((group.op for group in groups if group.lanes >> lane & 1), warp.op)
+
+    def _census(self, warps: list[Warp]) -> str:
+        positions = (self._position(warp, lane) for warp in warps for lane in lanes_of(warp.live))
+        places: Counter[str] = Counter()
+        for (verb, index), count in Counter((verb, op.index) for verb, op in positions).items():
+            places[f"{'waiting' if verb == 'wait' else 'running'} at {self._place(index)}"] += count
+        return "\n".join(f"Threads {what}: {count:,}" for what, count in places.most_common(_SHOWN))
+
+    def _deadlock(self) -> KernelError:
+        warps = resident_warps(self._launch)
+        # A warp that is not even whole at a barrier is the reason why the others wait.
+        warp = next((warp for warp in warps if warp.barrier < 0), warps[0])
+        first = lanes_of(warp.syncing)[0]
+        op = Op(warp.sync_ops[first])
+        stragglers = [
+            (other, lane)
+            for other in ([warp] if warp.barrier < 0 else warps)
+            if other.block.address == warp.block.address
+            for lane in lanes_of(other.live & warp.members[first])
+            if (other.sync_ops[lane], other.members[lane]) != (op.address, warp.members[first])
+        ]
+        kind = "barrier" if op.variant >= state.BARRIER else "warp collective"
+        advice = "It waits for more threads than the block has left."
+        for other, lane in stragglers[:1]:
+            thread = self._thread(other.block.number, other.index * LANES + lane)
+            advice = (
+                f"It needs {thread}, which waits at {self._place(Op(other.sync_ops[lane]).index)}"
+            )
+            is_same_op = other.sync_ops[lane] == op.address
+            advice += f" with the mask {other.members[lane]:#010x}." if is_same_op else "."
+        what = f"deadlock: a {kind} that some threads can never reach"
+        return self.error(what, warp, op, first, advice)
+
+    def endless_wait(self) -> KernelError:
+        launch, warps = self._launch, resident_warps(self._launch)
+        warp = next(warp for warp in warps if warp.active)
+        advice = self._census(warps)
+        if unstarted := launch.block_count - launch.blocks_started:
+            advice += f"\nBlocks that cannot start until a running one ends: {unstarted:,}"
+        what = (
+            f"deadlock: threads have spun for {PATIENCE_SECONDS:g} seconds and nothing has changed"
+        )
+        return self.error(what, warp, warp.op, lanes_of(warp.active)[0], advice)
+
+    def whereabouts(self) -> str:
+        launch = self._launch
+        progress = f"{launch.blocks_finished:,} of {launch.block_count:,} blocks"
+        census = self._census(resident_warps(launch)[:64])
+        return f"{self.kernel.name} was stopped after {progress}. Among its first warps:\n{census}"
+
+
+def _access(op: Op) -> str:
+    return f"{_ACCESSES[op.variant]} of {op.size} byte{'s' * (op.size > 1)}"
+
+
+def _space_and_offset(op: Op, address: int) -> tuple[int, int]:
+    """Offsets are signed, since an index of -1 is a common mistake."""
+    if op.space in _SPACES:
+        bits = 32 if address < 1 << 32 else 64
+        return op.space, address - (address >> bits - 1 << bits)
+    window = address + (1 << 31) >> OFFSET_BITS << OFFSET_BITS
+    if op.space == state.GENERIC and window in _WINDOWS:
+        return _WINDOWS[window], address - window
+    return state.GLOBAL, address

@@ -1,0 +1,79 @@
+"""What kernels ask of Python: `printf`, a failed `assert`, a trap."""
+
+import ctypes
+import sys
+import time
+
+from gpulab.emulator import printf, state
+from gpulab.emulator.diagnoses import Diagnostician, lanes_of
+from gpulab.emulator.records import Words
+from gpulab.emulator.state import Launch, Op
+from gpulab.ptx.syntax import Symbol
+
+_RESOLVE = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)
+# Jupyter sends each flush to the browser.
+_FLUSH_SECONDS = 0.1
+_TEXT_CHUNK = 8
+
+
+class HostCalls:
+    def __init__(self, launch: Launch, diagnostician: Diagnostician) -> None:
+        self._launch, self._diagnostician = launch, diagnostician
+        self._output: list[bytes] = []
+        self._last_flush = 0.0
+
+    def serve(self) -> None:
+        launch = self._launch
+        warp, op, lanes = launch.status_warp, launch.status_op, lanes_of(launch.status_value)
+        step = self._diagnostician.kernel.program.steps[op.index]
+        if step.opcode != "call":
+            raise self._diagnostician.error(f"the kernel ran a {step.opcode}", warp, op, lanes[0])
+        # The core checks the addresses that a lane passes, and names this call if one is bad.
+        self._warp, self._load = warp, Op.new()
+        self._load.index, launch.status = op.index, state.RUNNING
+        self._resolve = _RESOLVE(launch.resolve)
+        for self._lane in lanes:
+            frame = Words(warp.registers + state.FRAME_REGISTER)[self._lane]
+            stack = warp.local + self._lane * launch.local_stride
+            slots = Words(stack + frame + op.operands[state.CALLER_FRAME])
+            if step.operands[0] == Symbol("__assertfail"):
+                claim = self.read_text(slots[0]).decode(errors="replace")
+                raise self._diagnostician.error(f"assertion failed: {claim}", warp, op, self._lane)
+            slots[0] = self._print(slots[1], slots[2])
+        if time.monotonic() - self._last_flush > _FLUSH_SECONDS:
+            self.flush()
+
+    def _print(self, format_address: int, arguments: int) -> int:
+        if not format_address:
+            return -1
+        format = self.read_text(format_address)
+        text, count = printf.render(format, arguments, self)
+        self._output.append(text)
+        return count
+
+    def _host_address(self, address: int, size: int) -> int:
+        self._load.size = size
+        host: int = self._resolve(self._warp.address, self._load.address, self._lane, address)
+        return host
+
+    def read(self, address: int, size: int) -> bytes:
+        if not (host := self._host_address(address, size)):
+            raise self._diagnostician.fault()
+        return ctypes.string_at(host, size)
+
+    def read_text(self, address: int, limit: int = printf.MAX_TEXT_BYTES) -> bytes:
+        text = b""
+        while b"\0" not in text and len(text) < limit:
+            # Several bytes at a time, as far as that stays in bounds.
+            if host := self._host_address(address + len(text), _TEXT_CHUNK):
+                text += ctypes.string_at(host, _TEXT_CHUNK)
+            else:
+                self._launch.status = state.RUNNING
+                text += self.read(address + len(text), 1)
+        return text.partition(b"\0")[0][:limit]
+
+    def flush(self) -> None:
+        if self._output:
+            text, self._output = b"".join(self._output), []
+            print(text.decode(errors="replace"), end="", file=sys.stdout, flush=True)
+            self._last_flush = time.monotonic()

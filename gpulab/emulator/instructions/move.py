@@ -1,0 +1,70 @@
+"""Moves, conversions of addresses, and instructions that only concern the schedule."""
+
+import functools
+import operator
+
+from gpulab.emulator.handlers.form import TYPES, Form, Shape
+from gpulab.emulator.handlers.values import U32, Type, Value
+from gpulab.emulator.instructions.table import BITS, FLOATS, INTEGERS, handler, instruction
+from gpulab.emulator.state import LOCAL_WINDOW, OFFSET_BITS, POLL_LIMIT, SHARED_WINDOW
+from gpulab.errors import CompileError
+
+# Where each space lies among generic addresses. Global addresses are generic already.
+WINDOWS = {"shared": SHARED_WINDOW, "shared::cta": SHARED_WINDOW, "local": LOCAL_WINDOW}
+_SPACES = (*WINDOWS, "global", "const", "param")
+
+
+def _part_type(whole: Type, parts: Shape) -> Type:
+    if len(parts.items) not in (1, 2, 4) or whole.bits < 8 * len(parts.items):
+        raise CompileError(f"{whole.bits} bits do not split into {len(parts.items)} parts")
+    return Type("u", whole.bits // len(parts.items))
+
+
+@handler("mov", f"pred {BITS} {INTEGERS} {FLOATS}")
+def move(form: Form) -> None:
+    form.expect_operands(2)
+    destination, source = form.operands
+    type = TYPES[form.types[0]]
+    if source.kind == "vector":
+        part = _part_type(type, source)
+        fields = [
+            form.read(item, part).to(Type("u", type.bits)) << index * part.bits
+            for index, item in enumerate(source.items)
+        ]
+        value = functools.reduce(operator.or_, fields)
+    else:
+        value = form.read(source, type)
+    if destination.kind == "vector":
+        part = _part_type(type, destination)
+        for index, item in enumerate(destination.items):
+            form.write(item, (value.view("u") >> index * part.bits).to(part))
+    else:
+        form.write(destination, value)
+
+
+@instruction("cvta", "u64")
+def convert_address(form: Form, address: Value) -> Value:
+    window = WINDOWS.get(form.one_of(*_SPACES), 0)
+    return address - window if form.has("to") else address + window
+
+
+@handler("isspacep")
+def is_in_space(form: Form) -> None:
+    form.expect_operands(2)
+    space = form.one_of(*WINDOWS, "global")
+    window = form.read(form.operands[1], TYPES["u64"]) >> OFFSET_BITS << OFFSET_BITS
+    if space == "global":
+        form.write(form.operands[0], (window != SHARED_WINDOW) & (window != LOCAL_WINDOW))
+    else:
+        form.write(form.operands[0], window == WINDOWS[space])
+
+
+@instruction("activemask", "b32")
+def active_mask(form: Form) -> Value:
+    return form.active.to(U32)
+
+
+@handler("nanosleep", "u32")
+def sleep(form: Form) -> None:
+    form.expect_operands(1)
+    form.warp.polls += POLL_LIMIT // 32

@@ -1,0 +1,76 @@
+"""A lowered kernel."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulab.emulator.lowering.frames import round_up
+from gpulab.emulator.lowering.steps import Step
+from gpulab.emulator.state import Op, Routine, stack_charge
+
+
+class CallSite(NamedTuple):
+    caller: str
+    saved_count: int
+    saved_bytes: int
+    callee_frame_bytes: int
+    callee_local_bytes: int
+
+    @property
+    def charge(self) -> int:
+        return stack_charge(self.saved_bytes + self.callee_local_bytes)
+
+    @property
+    def return_bytes(self) -> int:
+        return 8 * (2 + self.saved_count)
+
+
+class Stacks(NamedTuple):
+    """For each lane: the limit that calls are charged against, and the room that they can need."""
+
+    limit: int
+    local_bytes: int
+    return_bytes: int
+
+
+@dataclass(frozen=True)
+class Program:
+    ops: NDArray[np.int64]
+    steps: list[Step]  # for each op
+    blocks: dict[int, list[Step]]  # for each COUNT op
+    routines: Routine
+    routine_count: int
+    lists: list[NDArray[np.int64]]  # that ops point to
+    register_bytes: int
+    lasting_register_bytes: int
+    frame_bytes: int
+    outgoing_bytes: int
+    static_shared_bytes: int
+    barrier_count: int
+    smallest_access: int
+    call_sites: list[CallSite]
+    is_recursive: bool
+    uses_heap: bool
+    reads_clock: bool
+
+    @property
+    def entry(self) -> Op:
+        return Op(self.ops.ctypes.data)
+
+    def stacks(self, limit: int) -> Stacks:
+        """As on a GPU, the limit matters only where recursion leaves the need unknown."""
+        sites = self.call_sites
+        if self.is_recursive:
+            limit = max(limit, self.frame_bytes + max(site.charge for site in sites))
+            frames = max(limit * site.callee_frame_bytes // site.charge for site in sites)
+            returns = max(limit * site.return_bytes // site.charge for site in sites)
+        else:
+            limit = 1 << 31
+            deepest: dict[str, int] = {}
+            for site in sites:
+                deepest[site.caller] = max(deepest.get(site.caller, 0), site.callee_frame_bytes)
+            frames, returns = sum(deepest.values()), 16 * len(deepest)
+        local_bytes = round_up(self.frame_bytes + frames + self.outgoing_bytes, 16)
+        return Stacks(limit, local_bytes, round_up(returns, 16))

@@ -1,0 +1,39 @@
+"""The simple instructions that a function is expanded into."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gpulab.ptx.syntax import Instruction, Integer, Register
+
+# Holds the start of the running function's frame. No PTX can spell its name.
+FRAME = Register("<frame>")
+
+SYNC_OPCODES = ("shfl", "vote", "match", "redux", "bar", "barrier")
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer(Integer):
+    """A constant address that needs all its 64 bits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Instruction):
+    """Only a `bra` has a guard, and no operand names a variable.
+
+    Of the steps that stand for one instruction, their `origin`, the first `is_counted`.
+    """
+
+    origin: Instruction = field(kw_only=True)
+    is_counted: bool = field(kw_only=True)
+
+    @cached_property
+    def reads(self) -> list[str]:
+        return super().reads
+
+    @cached_property
+    def writes(self) -> list[str]:
+        return super().writes
+
+    @property
+    def is_barrier(self) -> bool:
+        return self.opcode in ("bar", "barrier") and "warp" not in self.modifiers

@@ -1,0 +1,133 @@
+"""The emulated GPU, and the modules that are loaded on it."""
+
+import struct
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulab.emulator.address_space import AddressSpace, Buffer
+from gpulab.emulator.launch import Dim3, Launcher, Settings
+from gpulab.emulator.lowering import Linkage, lower
+from gpulab.emulator.report import Report, Reporter
+from gpulab.emulator.sources import Sources
+from gpulab.emulator.state import FUNCTION_SPACING
+from gpulab.errors import ArgumentError, CompileError, UnsupportedError
+from gpulab.ptx import linkage
+from gpulab.ptx.declarations import masked_byte
+from gpulab.ptx.syntax import Constant, Float, Module, Symbol, Variable
+
+
+class Machine:
+    """Launches take turns, so several threads may share one machine."""
+
+    def __init__(self) -> None:
+        self.memory = AddressSpace()
+        self.launcher = Launcher(self.memory)
+
+    def allocate(self, size: int, zeroed: bool = False) -> Buffer:
+        return self.memory.allocate(size, zeroed)
+
+    def map(self, memory: NDArray[np.uint8], label: str = "an array") -> Buffer:
+        return self.memory.map(memory, label)
+
+    def resize_heap(self, size: int) -> None:
+        self.launcher.heap.resize(size)
+
+    def load(
+        self, module: Module, is_library_file: Callable[[str], bool] = lambda path: False
+    ) -> "LoadedModule":
+        return LoadedModule(self, module, Sources(module, is_library_file))
+
+
+class LoadedModule:
+    def __init__(self, machine: Machine, module: Module, sources: Sources) -> None:
+        self._machine, self._module = machine, module
+        # Functions have addresses, but nothing can be read there.
+        self._code = machine.memory.allocate(0, zeroed=True, label="the code of a module")
+        addresses = {
+            ("", name): self._code.address + FUNCTION_SPACING * number
+            for number, name in enumerate(module.functions)
+        }
+        scopes = {"": module.variables} | {f.name: f.variables for f in module.functions.values()}
+        variables = {
+            (scope, name): variable
+            for scope, declared in scopes.items()
+            for name, variable in declared.items()
+            if variable.space in ("global", "const") and "extern" not in (variable.linkage or "")
+        }
+        self._buffers = {
+            key: machine.memory.allocate(
+                item.size, True, f"the variable {item.name}", is_writable=item.space == "global"
+            )
+            for key, item in variables.items()
+        }
+        addresses |= {key: buffer.address for key, buffer in self._buffers.items()}
+        for key, variable in variables.items():
+            content = b"".join(
+                _encode(item, variable, addresses) for item in variable.initializer or ()
+            )
+            self._buffers[key].bytes[: len(content)] = np.frombuffer(content, np.uint8)
+        parameters = machine.launcher.parameters.address
+        self._linked = Linkage(module, sources, addresses, self._code.address, parameters)
+        self._programs: dict[tuple[str, bool], Reporter] = {}
+
+    def variable(self, name: str) -> Buffer:
+        if ("", name) not in self._buffers:
+            raise ArgumentError(f"the module has no variable {name!r} in global or constant memory")
+        return self._buffers["", name]
+
+    def launch(
+        self,
+        name: str,
+        grid: Dim3,
+        block: Dim3,
+        arguments: Sequence[bytes],
+        shared_bytes: int = 0,
+        settings: Settings = Settings(),  # noqa: B008
+    ) -> Report:
+        kernel = self._module.functions[name]
+        key = (name, settings.is_observed)
+        if key not in self._programs:
+            program = lower(self._linked, kernel, settings.is_observed)
+            self._programs[key] = Reporter(program, self._linked, kernel)
+        offsets, size = linkage.pack(kernel.parameters)
+        parameters = bytearray(size)
+        for offset, parameter, value in zip(offsets, kernel.parameters, arguments, strict=True):
+            if len(value) != parameter.size:
+                raise ArgumentError(
+                    f"{parameter.name} has {parameter.size} bytes, not {len(value)}"
+                )
+            parameters[offset : offset + len(value)] = value
+        launcher = self._machine.launcher
+        return launcher.run(self._programs[key], grid, block, parameters, shared_bytes, settings)
+
+
+def _encode(item: Constant, variable: Variable, addresses: dict[tuple[str, str], int]) -> bytes:
+    size = variable.item_size
+    if isinstance(item, Symbol):
+        if ("", item.name) not in addresses:
+            raise UnsupportedError(
+                f"{variable.name} holds the address of {item.name}, which has no fixed place"
+            )
+        value = addresses["", item.name] + item.offset
+        value = value if item.mask is None else masked_byte(value, item.mask)
+    elif isinstance(item, Float) and item.width != 8 * size:
+        if variable.type not in ("f32", "f64"):
+            raise CompileError(f"{variable.name} is no float, but is initialised with one")
+        (number,) = struct.unpack(
+            "f" if item.width == 32 else "d", _bytes(item.bits, item.width // 8)
+        )
+        with np.errstate(over="ignore"):
+            return np.array(number).astype(f"f{size}").tobytes()
+    elif isinstance(item, Float):
+        value = item.bits
+    elif variable.type in ("f32", "f64"):
+        return np.array(float(item.value), f"f{size}").tobytes()
+    else:
+        value = item.value
+    return _bytes(value, size)
+
+
+def _bytes(value: int, size: int) -> bytes:
+    return (value % (1 << 8 * size)).to_bytes(size, "little")

@@ -1,0 +1,348 @@
+"""The whole state of the emulated machine, and the constants that give it meaning."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from gpulab.emulator.records import Bytes, Ints, Record, Words
+
+LANES = 32
+ALL_LANES = 0xFFFFFFFF
+
+# A device address is an allocation id above a 32-bit offset, and stays below 2^48.
+OFFSET_BITS = 32
+ALLOCATION_IDS = 1 << 16
+SHARED_WINDOW = 2 << OFFSET_BITS
+LOCAL_WINDOW = 4 << OFFSET_BITS
+FIRST_ALLOCATION_ID = 6
+FUNCTION_SPACING = 16
+
+# Fills unwritten memory: a NaN as a float or a double, huge as an index, wild as a pointer.
+GARBAGE = 0x7FFBADAD
+
+# Byte offsets of the two registers that every program has.
+FRAME_REGISTER = 0
+CARRY_REGISTER = 8 * LANES
+
+# Op.kind: what the scheduler does when the chain of handlers stops at an op.
+BRANCH, SWITCH, CALL, RETURN, EXIT, SYNC, FENCE, MALLOC, FREE, HOST, COUNT, OBSERVE = range(1, 13)
+
+# Op.variant of a SYNC.
+SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_BUTTERFLY, SHUFFLE_INDEX = range(4)
+VOTE_ALL, VOTE_ANY, VOTE_UNIFORM, VOTE_BALLOT, MATCH_ANY, MATCH_ALL = range(4, 10)
+REDUCE_ADD, REDUCE_AND, REDUCE_OR, REDUCE_XOR, REDUCE_MIN, REDUCE_MAX = range(10, 16)
+SYNCWARP, BARRIER, BARRIER_ARRIVE, BARRIER_COUNT, BARRIER_AND, BARRIER_OR = range(16, 22)
+
+# Where a SYNC keeps its operands. A barrier has its number and thread count at FIRST and SECOND.
+RESULT, RESULT_PREDICATE, VALUE, MEMBERS, FIRST, SECOND = range(6)
+# Where a BRANCH and a SWITCH keep theirs.
+CONDITION, TAKEN, NOT_TAKEN = range(3)
+SELECTOR, TARGET_LIST, TARGET_COUNT = range(3)
+# Where a CALL keeps its own; a MALLOC, a FREE and a HOST call have the frame size only.
+CALLEE, CALLER_FRAME, SIGNATURE, SAVED_LIST, SAVED_COUNT, SAVED_BYTES = range(6)
+
+# An OBSERVE has the base and offset of the address, then the log2 of the vector length.
+VECTOR_SHIFT = 2
+
+# Op.space, and Op.variant of a memory access.
+GENERIC, GLOBAL, SHARED, LOCAL, CONSTANT = range(5)
+LOAD, STORE, ATOMIC = range(3)
+
+# Op.flags.
+STRONG = 1 << 0  # volatile or atomic: such accesses never race with each other
+ACQUIRE = 1 << 1
+RELEASE = 1 << 2
+BLOCK_SCOPE = 1 << 3
+BYPASSES_L1 = 1 << 4
+OPENS_WAVE = 1 << 5  # a load whose latency does not overlap that of the loads before it
+NEGATED = 1 << 6  # the predicate operand is read inverted
+SIGNED = 1 << 7
+ALIGNED = 1 << 8  # a barrier that the whole block must reach at this very instruction
+UNAVOIDABLE = 1 << 9  # a thread that exits without this barrier ran the code that it protects
+IS_GUARD = 1 << 10  # a branch that stands for `@p`, which is no divergence
+WAITS = 1 << 11  # an access whose result is used
+UNUSED_ELEMENT = 1 << 12  # and the next three bits: nothing reads this element of a vector load
+
+# Launch.status.
+RUNNING, FINISHED, HOST_CALL, DEADLOCK, BAD_ADDRESS, MISALIGNED, BAD_FREE, BAD_CALL = range(8)
+BAD_SWITCH, STACK_OVERFLOW, NOT_A_MEMBER, BAD_BARRIER, SPLIT_BARRIER, SKIPPED_BARRIER = range(8, 14)
+RACE, UNWRITTEN, SANITIZER_FULL, TRACE_FULL = range(14, 18)
+
+# A warp's lanes are taken to be spinning once the weights of their polls add up to this.
+POLL_LIMIT = 512
+
+# The malloc heap has a state for each granule: the number of bytes in use, or one of these.
+GRANULE = 16
+UNUSED, HEADER, FREED = 0, GRANULE + 1, GRANULE + 2
+
+# The sanitizer packs an access into one word: (block * MAX_BLOCK_THREADS + thread, op index).
+MAX_BLOCK_THREADS = 1024
+OP_INDEX_BITS = 22
+SANITIZER_BUCKETS = 1 << 20
+
+
+class Op(Record):
+    """One step of a lowered program. An operand is a register's byte offset or a constant."""
+
+    handler: int
+    unmasked: int  # all ones if no other lane needs the old value of the destinations
+    operands: Annotated[Words, 7]
+    constants: int  # a bit for each operand that is not a register; -1 then means "absent"
+    index: int
+    kind: int
+    variant: int
+    space: int
+    size: int
+    flags: int
+
+
+class Routine(Record):
+    """A device function. `entry` is null if this kernel cannot reach it."""
+
+    entry: Op
+    signature: int
+    frame_bytes: int
+    local_bytes: int
+
+
+class Allocation(Record):
+    """What an allocation id stands for. All sizes are 0 for an id that is not in use."""
+
+    begin: int
+    readable_bytes: int
+    writable_bytes: int
+    to_host: int  # add this to a device address
+    starts_as_garbage: int
+    launch_seen: int
+    ordinal: int  # among the allocations of that launch, so that ids do not sway the cache model
+
+
+class Heap(Record):
+    """The heap of `malloc` and `new`."""
+
+    begin: int
+    to_host: int
+    granules: int
+    states: Bytes
+    rover: int
+    smallest_refused: int
+
+
+class Group(Record):
+    """Lanes of a warp that wait for their turn at the same op and call depth."""
+
+    op: Op
+    depth: int
+    lanes: int
+    yielded: int
+
+
+class Warp(Record):
+    launch: Launch
+    block: Block
+    registers: int
+    op: Op  # where the active lanes go on
+    active: int
+    live: int
+    budget: int  # memory accesses, calls and loop trips until the turn ends
+    horizon: int  # address of the first op at which other lanes wait to join
+    polls: int
+    staleness: int
+    group_count: int
+    syncing: int  # lanes that wait at a collective or a barrier
+    barrier: int  # the one at which the whole warp waits, or -1
+    index: int  # within the block
+    slot: int  # among all resident warps
+    turns: int
+    local: int
+    returns: Words
+    traced: int
+    instructions: int
+    cycles: int
+    wave_latency: int
+    thread_index: Annotated[Ints, 3 * LANES]
+    stack_top: Annotated[Ints, LANES]
+    depth: Annotated[Ints, LANES]
+    stack_charged: Annotated[Ints, LANES]
+    return_top: Annotated[Ints, LANES]
+    members: Annotated[Ints, LANES]
+    offered: Annotated[Words, LANES]
+    sync_ops: Annotated[Words, LANES]
+    groups: Annotated[Group, LANES]
+    clocks: Clocks
+
+
+class Barrier(Record):
+    op: Op
+    arrived: int  # a bit for each warp
+    expected: int  # warps, or 0 for all that live
+    threads: int
+    true_threads: int
+    event: int
+
+
+class Block(Record):
+    multiprocessor: Multiprocessor
+    warps: Warp
+    shared: int
+    number: int
+    index: Annotated[Words, 3]
+    live_warps: int
+    exited_threads: int
+    last_barrier: int
+    l1_cycles: int
+    barriers: Annotated[Barrier, 16]
+
+
+class Multiprocessor(Record):
+    index: int
+    runnable_count: int
+    runnable: Annotated[Words, 32]
+
+
+class Launch(Record):
+    # The program.
+    entry: Op
+    register_bytes: int
+    frame_bytes: int
+    barrier_count: int
+    functions_begin: int
+    routine_count: int
+    routines: Routine
+    # The grid, and the room of the blocks that are resident at once.
+    grid: Annotated[Words, 3]
+    block_shape: Annotated[Words, 3]
+    block_count: int
+    block_threads: int
+    block_warps: int
+    shared_bytes: int
+    dynamic_shared_bytes: int
+    stack_limit: int
+    shared_stride: int
+    warp_stride: int
+    local_stride: int
+    return_stride: int
+    multiprocessor_count: int
+    multiprocessors: Multiprocessor
+    resident_blocks: int
+    blocks: Block
+    warps: Warp
+    storage: int
+    # Memory.
+    allocations: Allocation
+    parameters: int
+    heap: Heap
+    # Progress.
+    serial: int
+    random: int
+    clock: int
+    blocks_started: int
+    blocks_finished: int
+    changes: int
+    # Why the core came back.
+    status: int
+    status_warp: Warp
+    status_op: Op
+    status_lane: int
+    status_value: int
+    status_other: int
+    # Parts of the core that are compiled on their own; 0 if not in use.
+    resolve: int
+    count_access: int
+    record_event: int
+    check_access: int
+    note_ordering: int
+    addresses: Annotated[Words, LANES]  # of the access that is being observed
+    counts: Counts
+    profile: Profile
+    sanitizer: Sanitizer
+
+
+class Counts(Record):
+    """What one op did. The first two are kept by COUNT ops, for their whole basic block."""
+
+    executions: int
+    lanes: int
+    global_load_requests: int
+    global_load_sectors: int
+    global_store_requests: int
+    global_store_sectors: int
+    local_load_requests: int
+    local_load_sectors: int
+    local_store_requests: int
+    local_store_sectors: int
+    shared_bank_conflicts: int
+    atomics: int
+    divergent_branches: int
+    l1_lookups: int
+    l1_hits: int
+    l2_lookups: int
+    l2_hits: int
+    dram_bytes: int
+
+
+class CacheLine(Record):
+    tag: int
+    sectors: int  # valid in bits 0 to 3, dirty in bits 4 to 7
+
+
+class TraceEvent(Record):
+    op_index: int
+    lanes: int
+    addresses: Annotated[Words, LANES]
+
+
+CACHE_WAYS = 8
+CONTENTION_SLOTS = 1 << 12
+
+
+class Profile(Record):
+    l1_sets: int
+    l1: CacheLine
+    l2_sets: int
+    l2: CacheLine
+    allocations_seen: int
+    # Inputs of the cost model.
+    l1_cycles: int
+    block_latency_sum: int
+    block_latency_max: int
+    block_instructions_max: int
+    block_l1_cycles_max: int
+    contention: Annotated[Words, CONTENTION_SLOTS]
+    # The request at hand.
+    line_count: int
+    lines: Annotated[CacheLine, 4 * LANES]
+    bank_users: Annotated[Words, LANES]
+    # The trace of one warp.
+    traced_block: int
+    traced_warp: int
+    event_count: int
+    event_limit: int
+    events: TraceEvent
+
+
+class Clocks(Record):
+    """What each lane of a warp is ordered after, as addresses of the sanitizer's events."""
+
+    known: Annotated[Words, LANES]
+    seen: Annotated[Words, LANES]  # read through atomics, and known after the next fence
+    released_to_block: Annotated[Words, LANES]
+    released_to_device: Annotated[Words, LANES]
+
+
+class Sanitizer(Record):
+    strict: int
+    granule_shift: int
+    now: int
+    searches: int
+    has_releases: int
+    last_root: int
+    last_found: int
+    buckets: Words
+    free: int
+    end: int
+
+
+def stack_charge(frame_bytes: int) -> int:
+    """What a call costs of the stack limit: machine code needs larger frames than PTX shows."""
+    return 16 + frame_bytes + frame_bytes // 2
