@@ -83,6 +83,8 @@ class Backend(Protocol):
     architecture: str
     multiprocessors: int
     max_shared_bytes: int
+    bus_id: str | None  # tells a machine's GPUs apart
+    versions: dict[str, str]  # of the software that only this device uses
 
     def allocate(
         self, shape: tuple[int, ...], dtype: np.dtype[Any], zeroed: bool

@@ -37,7 +37,7 @@ def open_gpu() -> "Gpu":
     try:
         version = cupy.cuda.runtime.driverGetVersion()
         if version < _OLDEST_DRIVER:
-            supported = f"{version // 1000}.{version % 1000 // 10}"
+            supported = _dotted(version)
             raise UnsupportedError(f"the driver supports CUDA {supported}, and gpulab needs 13.0")
         gpu = Gpu(cupy)
         gpu.try_launch()
@@ -46,6 +46,10 @@ def open_gpu() -> "Gpu":
     except Exception as error:  # whatever went wrong, the emulator is still there
         raise UnsupportedError(f"a trial launch failed ({error})") from error
     return gpu
+
+
+def _dotted(version: int) -> str:
+    return f"{version // 1000}.{version % 1000 // 10}"
 
 
 def _import_cupy() -> Any:
@@ -75,6 +79,9 @@ class Gpu:
             raise UnsupportedError(f"{self.description} is too old for CUDA 13, which needs sm_75")
         self.multiprocessors: int = properties["multiProcessorCount"]
         self.max_shared_bytes: int = properties["sharedMemPerBlockOptin"]
+        self.bus_id: str | None = self._device.pci_bus_id
+        driver = _dotted(cupy.cuda.runtime.driverGetVersion())
+        self.versions = {"driver": f"for CUDA {driver}", "CuPy": cupy.__version__}
         self._limits = Limits()
         self._fault: str | None = None
 

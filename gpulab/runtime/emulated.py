@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulab import emulator, ptx  # type: ignore[attr-defined, unused-ignore]
+from gpulab import emulator, ptx
 from gpulab.runtime import toolkit
 from gpulab.runtime.backend import Launch, Record
 from gpulab.runtime.compiler import Program
@@ -22,6 +22,8 @@ class Emulator:
         self.description = f"the PTX emulator, modelling a {emulator.MODEL.name}"
         self.multiprocessors = emulator.MODEL.multiprocessors
         self.max_shared_bytes = emulator.MODEL.max_shared_bytes
+        self.bus_id: str | None = None
+        self.versions: dict[str, str] = {}
         self.machine = emulator.Machine()
 
     def allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any], zeroed: bool) -> EmulatedArray:
