@@ -45,3 +45,10 @@ __all__ = [
     "use",
     "zeros",
 ]
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext gpulab`."""
+    from gpulab.ui import magics
+
+    magics.install(shell)

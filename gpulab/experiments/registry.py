@@ -7,6 +7,7 @@ from gpulab.experiments.declaration import Experiment
 
 # name: the module of this package whose EXPERIMENT declares it, in the order of the course
 MODULES: dict[str, str] = {
+    "strides": "strides",
     # Recursion
     # Heap and compaction
     # Shuffle

@@ -3,7 +3,8 @@
 from gpulab.ui import rendering
 from gpulab.ui.listing import source
 from gpulab.ui.views import chart, explore, run
+from gpulab.ui.warps import warp_viewer
 
-__all__ = ["chart", "explore", "run", "source"]
+__all__ = ["chart", "explore", "run", "source", "warp_viewer"]
 
 rendering.enable()

@@ -13,6 +13,7 @@ from gpulab.ui.explorer import Explorer, progress_in_cell
 
 # experiment: (module of this package, its function from the experiment's table to a chart)
 CHARTS: dict[str, tuple[str, str]] = {
+    "strides": ("machine", "strides"),
     # Recursion
     # Heap and compaction
     # Shuffle

@@ -1,0 +1,145 @@
+"""What `%load_ext gpulab` adds: %%cuda, %exercise, %%exercise, and the displays of results."""
+
+import keyword
+import re
+import shlex
+import sys
+from typing import Any
+
+from IPython.core.error import UsageError
+from IPython.display import display
+
+from gpulab import runtime
+from gpulab.errors import CompileError, Error
+from gpulab.experiments.exercises import catalogue
+from gpulab.ui import annotated, grading, markup
+from gpulab.ui.warps import warp_viewer
+
+
+class NotPassed(Error):
+    """An answer to an exercise failed a check."""
+
+
+def install(shell: Any) -> None:
+    def cuda(line: str, cell: str) -> None:
+        """Compile the cell as CUDA C++, and make each kernel a variable of the same name.
+
+        %%cuda [NAME=INSTANCE ...] [--module NAME] [NVRTC's flags]
+
+        NAME=INSTANCE names an instance of a template, as in fill_floats=fill<float>.
+        --module NAME keeps the RawModule too.
+        """
+        shell.push(_compile(line, cell))
+
+    shell.register_magic_function(cuda, "cell")
+    shell.register_magic_function(exercise, "line_cell")
+    formatter = shell.display_formatter
+    formatter.formatters["text/html"].for_type(runtime.Profile, annotated.to_html)
+    formatter.formatters["text/html"].for_type(catalogue.Grade, grading.grade_to_html)
+    formatter.ipython_display_formatter.for_type(runtime.Trace, _display_trace)
+
+
+def _display_trace(trace: runtime.Trace) -> None:
+    if trace._record is None:
+        print(trace)
+    else:
+        display(warp_viewer(trace))
+
+
+def _numbered_as_in_the_cell(cell: str) -> str:
+    return f"\n{cell}"  # the magic itself is line 1
+
+
+def _without_traceback(error: Error) -> Error:
+    """IPython would show the frames of its own machinery, and bury the message."""
+    error._render_traceback_ = lambda: [f"{type(error).__name__}: {error}"]  # type: ignore[attr-defined]
+    return error
+
+
+def _compile(line: str, cell: str) -> dict[str, object]:
+    module_name, instances, options = _read_flags(line)
+    module = runtime.RawModule(
+        _numbered_as_in_the_cell(cell), options=options, name_expressions=[*instances.values()]
+    )
+    try:
+        module.compile(sys.stderr)
+    except CompileError as error:
+        raise _without_traceback(error) from None
+    named = {name: module.get_function(instance) for name, instance in instances.items()}
+    others = [name for name in module._kernel_symbols if name not in instances.values()]
+    short = [name.rpartition("::")[2] for name in others]
+    for name, variable in zip(others, short, strict=True):
+        if _is_variable(variable) and short.count(variable) == 1 and not name.startswith("_Z"):
+            named.setdefault(variable, module.get_function(name))
+        elif not module_name:
+            advice = f"add --module m, and use m.get_function({name!r})"
+            print(f"{name} cannot have a variable of its own: {advice}", file=sys.stderr)
+    if not module._kernel_symbols and not module_name:
+        advice = "A template needs an instance, as in %%cuda fill_floats=fill<float>"
+        print(f"The cell has no __global__ function. {advice}", file=sys.stderr)
+    return {**named, **({module_name: module} if module_name else {})}
+
+
+def _is_variable(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name)
+
+
+def _read_flags(line: str) -> tuple[str | None, dict[str, str], list[str]]:
+    """The module's variable, the instances of templates by variable, and NVRTC's options."""
+    try:
+        words = iter(shlex.split(line))
+    except ValueError as error:
+        raise UsageError(f"%%cuda: {error}") from None
+    module_name, instances, options = None, {}, list[str]()
+    for word in words:
+        if word.partition("=")[0] == "--module":
+            module_name = word.partition("=")[2] or next(words, "")
+            if not _is_variable(module_name):
+                raise UsageError(f"--module needs the name of a variable, not {module_name!r}")
+        elif word in ("-D", "-U", "-I"):
+            options.append(word + next(words, ""))
+        elif word.startswith("-"):
+            options.append(word)
+        elif (instance := re.fullmatch(r"(\w+)=(.+)", word)) and _is_variable(instance[1]):
+            expression = instance[2]
+            while expression.count("<") > expression.count(">") and (more := next(words, "")):
+                expression += f" {more}"
+            instances[instance[1]] = expression
+        else:
+            raise UsageError(f"%%cuda takes flags and NAME=INSTANCE, not {word!r}")
+    return module_name, instances, options
+
+
+def exercise(line: str, cell: str | None = None) -> None:
+    """Show an exercise, or grade an answer to it.
+
+    %exercise NAME              the task and a hint
+    %exercise NAME --starter    the code to start from
+    %exercise NAME --solution   an answer
+    %%exercise NAME             grade the rest of the cell
+    """
+    name, *flags = line.split() or [""]
+    try:
+        found = catalogue.find(name)
+    except Error as error:
+        raise UsageError(str(error)) from None
+    if cell is not None and not flags:
+        grade = catalogue.grade(name, _numbered_as_in_the_cell(cell))
+        # An untouched starter does not raise, so that a fresh notebook runs to its end.
+        is_starter = cell.split() == found.starter.split()
+        _show(repr(grade), grading.grade_to_html(grade, is_starter))
+        if not grade and not is_starter:
+            failed = "; ".join(check.goal for check in grade.checks if not check.passed)
+            raise _without_traceback(NotPassed(failed))
+    elif not flags:
+        _show(f"{found.title}\n{' '.join(found.task.split())}", grading.task_to_html(found))
+    elif cell is None and flags in (["--starter"], ["--solution"]):
+        code = found.starter if flags == ["--starter"] else found.solution
+        listing = "\n".join(markup.highlighted(code))
+        _show(code, markup.card(f'<div style="{markup.MONOSPACE}">{listing}</div>'))
+    else:
+        raise UsageError("use %exercise NAME [--starter | --solution], or %%exercise NAME")
+
+
+def _show(text: str, html: str) -> None:
+    display({"text/plain": text, "text/html": html}, raw=True)

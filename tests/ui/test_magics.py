@@ -1,0 +1,123 @@
+import re
+import sys
+
+import numpy as np
+import pytest
+from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
+from traitlets.config import Config
+
+import gpulab
+from gpulab.experiments.exercises import catalogue
+from gpulab.ui.magics import NotPassed
+
+pytestmark = pytest.mark.usefixtures("on_emulator")
+
+FILL = "template <class T, int N> __global__ void fill(T* out) { *out = N * FACTOR; }"
+HOSTILE = "</td><script>alert(1)</script>"
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # IPython replaces it
+    shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
+    shell.run_line_magic("load_ext", "gpulab")
+    yield shell
+    InteractiveShell.clear_instance()
+
+
+def html_of(shell, value):
+    return shell.display_formatter.format(value)[0]["text/html"]
+
+
+def rows(html):
+    cells = (re.findall(r"<td[^>]*>(.*?)</td>", row) for row in html.split("<tr")[1:])
+    return [[re.sub(r"<[^>]*>", "", cell) for cell in row] for row in cells]
+
+
+def test_kernels_become_variables(shell):
+    code = f"{FILL}\nnamespace a {{ __global__ void seven(int* out) {{ *out = 7; }} }}"
+    shell.run_cell_magic("cuda", "-D FACTOR=2 six=fill<int, 3> --module mine", code)
+    out = np.zeros(2, np.int32)
+    shell.user_ns["six"](1, 1, (out,))
+    shell.user_ns["seven"](1, 1, (out[1:],))
+    assert out.tolist() == [6, 7]
+    assert shell.user_ns["mine"] is shell.user_ns["six"].module
+
+
+def test_a_compile_error_counts_the_cells_lines_and_keeps_the_old_kernel(shell, capsys):
+    shell.run_cell("%%cuda\n__global__ void k() {}")
+    before = shell.user_ns["k"]
+    result = shell.run_cell("%%cuda\n__global__ void k() {\n  oops;\n}")
+    assert isinstance(result.error_in_exec, gpulab.CompileError)
+    shown = capsys.readouterr().out
+    assert "kernel.cu(3)" in shown
+    assert "Traceback" not in shown
+    assert shell.user_ns["k"] is before
+
+
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [
+        (FILL, "needs an instance"),
+        ("__global__ void lambda() {}", "--module"),
+        ("__global__ void k(int) {}\n__global__ void k(float) {}", "--module"),
+    ],
+)
+def test_a_kernel_that_gets_no_variable_is_explained(shell, capsys, code, advice):
+    shell.run_cell_magic("cuda", "-DFACTOR=1", code)
+    assert advice in capsys.readouterr().err
+    assert not any(isinstance(value, gpulab.RawKernel) for value in shell.user_ns.values())
+
+
+@pytest.mark.parametrize("line", ["--module", "--module 3", "fill", "for=fill<int>", "'"])
+def test_a_bad_line_is_a_usage_error(shell, line):
+    with pytest.raises(UsageError):
+        shell.run_cell_magic("cuda", line, "__global__ void k() {}")
+
+
+def test_a_profile_shows_each_line_beside_its_counters_and_as_text(shell):
+    code = f"""__global__ void k(const float* x, float* y) {{  // {HOSTILE}
+        float value = x[8 * threadIdx.x];
+        y[threadIdx.x] = value;
+    }}"""
+    shell.run_cell_magic("cuda", "", code)
+    with gpulab.profile() as profile:
+        shell.user_ns["k"](1, 32, (np.zeros(256, np.float32), np.zeros(32, np.float32)))
+    html = html_of(shell, profile)
+    assert "<script" not in html
+    assert "alert(1)" in html
+    heading, *lines = rows(html)[2:]
+    by_number = {line[-2]: dict(zip(heading, line, strict=True)) for line in lines}
+    assert "x[8 * threadIdx.x]" in by_number["3"]["kernel.cu"]
+    assert [by_number[n]["sectors per load"] for n in "34"] == ["32.0", ""]
+    assert [by_number[n]["sectors per store"] for n in "34"] == ["", "4.0"]
+
+
+def test_many_launches_are_shown_by_kernel(shell):
+    kernel = gpulab.RawKernel("__global__ void k() {}", "k")
+    with gpulab.profile() as profile:
+        assert "no launches" in html_of(shell, profile)
+        for _ in range(1000):
+            kernel(1, 32)
+    assert rows(html_of(shell, profile))[1][:3] == ["k × 1,000", "1,000", "32.0"]
+
+
+def test_only_a_wrong_answer_raises(shell):
+    exercise = catalogue.find("machine/coalesce")
+    with capture_output() as shown:
+        shell.run_line_magic("exercise", exercise.name)
+        shell.run_cell_magic("exercise", exercise.name, exercise.starter)
+        shell.run_cell_magic("exercise", exercise.name, exercise.solution)
+        with pytest.raises(NotPassed, match="compiles"):
+            shell.run_cell_magic("exercise", exercise.name, f"#error {HOSTILE}")
+        shell.run_line_magic("exercise", f"{exercise.name} --solution")
+    task, starter, passed, wrong, _ = (output.data["text/html"] for output in shown.outputs)
+    assert "Hint" in task
+    assert "This is the starter" in starter
+    assert "Passed" in passed
+    assert "&lt;script&gt;" in wrong
+    assert "<script" not in wrong
+    assert shown.outputs[-1].data["text/plain"] == exercise.solution
