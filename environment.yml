@@ -12,11 +12,14 @@ dependencies:
   - cuda-pathfinder>=1.3
   - cuda-version>=13.0,<14
   - cupy-core>=14
+  - filelock>=3.12
   - ipython>=8.18
   - ipywidgets>=8.1
   - jupyterlab>=4.4
   - libnvjitlink
   - llvmlite>=0.45
+  - nbclient>=0.10
+  - nbformat>=5.10
   - nbclient>=0.10
   - nbformat>=5.10
   - numba>=0.62

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpulab.errors import ArgumentError, Error
+from gpulab.errors import ArgumentError, Error, UnsupportedError
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,24 @@ def _run_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scale", default="quick", help="quick (default), laptop or paper")
     parser.add_argument("--seed", type=int, default=0)
     parser.epilog = "Set parameters as NAME=VALUE; `gpulab list EXPERIMENT` shows them."
+    sweeps = parser.add_argument_group("sweeps")
+    sweeps.add_argument(
+        "--grid", nargs="+", action="extend", metavar="NAME=A,B", help="run every combination"
+    )
+    sweeps.add_argument("--store", type=Path, help="a folder of finished points, to resume from")
+    sweeps.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    sweeps.add_argument("--device", help="the workers' device (default: this machine's)")
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from gpulab.experiments import commands
+    from gpulab.experiments import commands, sweep_command
 
     settings = arguments.passed_on
+    if arguments.grid or arguments.store or arguments.scheduler or arguments.device:
+        names = ("scale", "seed", "device", "output", "store", "scheduler")
+        options = {name: getattr(arguments, name) for name in names}
+        all_ran = sweep_command.run(arguments.name, settings, arguments.grid or [], **options)
+        return 0 if all_ran else 1
     commands.run(arguments.name, settings, arguments.scale, arguments.seed, arguments.output)
     return 0
 
@@ -92,11 +104,28 @@ def _shuffle(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _reproduce_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NAME", help="a paper or an experiment")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--scale", default="laptop", help="quick, laptop (default) or paper")
+    parser.add_argument("--seed", type=int, default=0)
+
+
+def _reproduce(arguments: argparse.Namespace) -> int:
+    try:
+        from gpulab.ui import report
+    except ImportError as error:
+        raise UnsupportedError(f"the report's charts need the package {error.name}") from None
+    all_ran = report.write(arguments.names, arguments.output, arguments.scale, arguments.seed)
+    return 0 if all_ran else 1
+
+
 _COMMANDS = [
     _Command("lab", "open the notebooks in JupyterLab", _lab, _lab_arguments, passes_flags_on=True),
     _Command("list", "list the experiments", _list, _list_arguments),
     _Command("run", "run an experiment", _run, _run_arguments, passes_flags_on=True),
     _Command("shuffle", "replace loads by warp shuffles", _shuffle, _shuffle_arguments, True),
+    _Command("reproduce", "rerun the papers into an HTML report", _reproduce, _reproduce_arguments),
     _Command("check", "say which device is in use, and test every system on it", _check),
 ]
 

@@ -2,5 +2,6 @@
 
 from gpulab.experiments.registry import names
 from gpulab.experiments.running import run, verdicts
+from gpulab.experiments.sweeping import sweep
 
-__all__ = ["names", "run", "verdicts"]
+__all__ = ["names", "run", "sweep", "verdicts"]

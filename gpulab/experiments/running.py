@@ -10,7 +10,7 @@ from gpulab.errors import ArgumentError
 from gpulab.experiments import registry
 from gpulab.experiments.parameters import describe
 
-_CLAIM_COLUMNS = [
+CLAIM_COLUMNS = [
     "claim",
     "source",
     "relation",
@@ -47,5 +47,5 @@ def verdicts(table: pd.DataFrame) -> pd.DataFrame:
     if "experiment" not in table or table["experiment"].nunique() != 1:
         raise ArgumentError("verdicts needs the table of one experiment, as experiments.run gives")
     claims = registry.find(table["experiment"].iloc[0]).claims
-    rows = pd.DataFrame([vars(claim.judge(table)) for claim in claims], columns=_CLAIM_COLUMNS)
+    rows = pd.DataFrame([vars(claim.judge(table)) for claim in claims], columns=CLAIM_COLUMNS)
     return rows.astype(dict.fromkeys(["published", "tolerance", "ours"], "Float64"))

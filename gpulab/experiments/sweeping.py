@@ -1,0 +1,123 @@
+"""An experiment over a grid of parameters, on any executor."""
+
+import itertools
+import math
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gpulab import runtime
+from gpulab.errors import ArgumentError
+from gpulab.experiments import points, registry
+from gpulab.experiments.points import Outcome, Point, Store
+from gpulab.runtime import devices
+from gpulab.runtime.backend import whole_number
+
+MOST_POINTS = 100_000
+
+
+def sweep(
+    name: str,
+    grid: Mapping[str, object],
+    *,
+    executor: Executor | None = None,
+    scale: str = "quick",
+    seed: int = 0,
+    device: str | None = None,
+    store: str | os.PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """Run an experiment for every combination of the values in `grid`, which may vary `seed` too.
+
+    The rows come in the grid's order. A point that failed is one row, with its `error`.
+    `executor` is a `concurrent.futures` executor or a Dask client; by default, new local processes
+    run the points. `device` is the workers' device; by default, the one in use here. With `store`,
+    a folder, each finished point is saved at once, and points found there do not run again.
+    """
+    every = expand(name, grid, scale, seed, device)
+    executor = _as_executor(executor)
+    keys = {point: point.key for point in every}
+    saved = None if store is None else _open(Path(store).expanduser())
+    outcomes = {key: found for key in keys.values() if saved and (found := saved.read(key))}
+
+    def arrived(point: Point, outcome: Outcome) -> None:
+        outcomes[keys[point]] = outcome
+        if saved and "error" not in outcome:
+            saved.write(keys[point], point, outcome)
+
+    missing = {key: point for point, key in keys.items() if key not in outcomes}
+    points.evaluate_all([*missing.values()], executor, arrived)
+    return _join([(point, outcomes[keys[point]]) for point in every])
+
+
+def expand(
+    name: str, grid: Mapping[str, object], scale: str, seed: int, device: str | None
+) -> list[Point]:
+    """The grid's points, each checked here so that a typing error costs no run."""
+    experiment = registry.find(name)
+    if not isinstance(grid, Mapping):
+        raise ArgumentError(f"grid must be a dict of names and lists of values, not {grid!r:.200}")
+    device = runtime.device().name if device is None else device
+    if device not in devices.NAMES:
+        raise ArgumentError(f'device must be "cuda" or "emulator", not {device!r}')
+    axes = {key: _axis(key, values) for key, values in grid.items()}
+    if math.prod(map(len, axes.values())) > MOST_POINTS:
+        raise ArgumentError(f"the grid has more than {MOST_POINTS:,} points")
+    found = []
+    for combination in itertools.product(*axes.values()):
+        given = dict(zip(axes, combination, strict=True))
+        own_seed = whole_number(given.pop("seed", seed), "seed", 0, 2**32 - 1)
+        values = {  # a worker may have another working directory
+            key: value.absolute() if isinstance(value, Path) else value
+            for key, value in experiment.values(given, scale).items()
+        }
+        found.append(Point(name, values, scale, own_seed, device))
+    return found
+
+
+def _axis(name: str, values: object) -> list[object]:
+    if isinstance(values, str | pd.DataFrame) or not isinstance(values, Iterable):
+        return [values]
+    if not (listed := list(itertools.islice(values, MOST_POINTS + 1))):
+        raise ArgumentError(f"the grid has no values for {name}")
+    return listed
+
+
+def _as_executor(executor: Any) -> Executor | None:
+    if hasattr(executor, "get_executor"):  # a Dask client
+        executor = executor.get_executor(pure=False)
+    if executor is None or isinstance(executor, Executor):
+        return executor
+    raise ArgumentError(
+        f"executor must be a concurrent.futures executor or a Dask client, not {executor!r:.200}"
+    )
+
+
+def _open(folder: Path) -> Store:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ArgumentError(f"cannot store points in {folder}: {error.strerror}") from None
+    return Store(folder)
+
+
+def _join(results: list[tuple[Point, Outcome]]) -> pd.DataFrame:
+    tables, errors = [], []
+    for point, outcome in results:
+        error = outcome.get("error")
+        tables.append(pd.DataFrame([point.record]) if error else points.table_of(outcome))
+        errors += [error] * len(tables[-1])
+    if any(errors):
+        tables = [_with_room_for_gaps(table) for table in tables]
+    return pd.concat(tables, ignore_index=True).assign(error=pd.array(errors, "string"))
+
+
+def _with_room_for_gaps(table: pd.DataFrame) -> pd.DataFrame:
+    """Else a failed point's row would turn counts into floats."""
+    exact = table.select_dtypes(["integer", "bool"]).convert_dtypes()
+    return table.astype(exact.dtypes.to_dict())

@@ -1,0 +1,92 @@
+import base64
+import html
+import json
+import re
+
+import pytest
+
+import gpulab
+from gpulab import cli
+from gpulab.experiments import registry, reproducing, storage
+
+
+@pytest.fixture(autouse=True)
+def measured(tmp_path, monkeypatch):
+    monkeypatch.setattr(reproducing, "MEASURED", tmp_path / "measured")
+    return tmp_path / "measured"
+
+
+def reproduce(folder, *names):
+    status = cli.main(["reproduce", "-o", str(folder), "--scale", "quick", "--seed", "3", *names])
+    return status, (folder / "report.html").read_text("utf-8")
+
+
+def rows(page):
+    cells = (re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row) for row in page.split("<tr>")[1:])
+    return [[html.unescape(re.sub(r"<[^>]*>", "", cell)) for cell in row] for row in cells]
+
+
+def test_the_report_stands_alone_and_can_be_recorded(fragile, measured):
+    status, page = reproduce(measured / "mine", "fragile", "strides")
+    assert status == 0
+    assert ["Table 1", "two rows", "2", "0", "2", "holds"] in rows(page)
+    assert ["Table 2", "<i>nine</i> rows", "9", "1", "2", "differs"] in rows(page)
+    assert ["Figure 1", "fast", "3.5", "1", "", "needs a GPU"] in rows(page)
+    assert ["Figure 2", "powerNothing here measures watts.", "", "", "", "left out"] in rows(page)
+    assert ["seed", "3"] in rows(page)
+    assert "Nothing in it ran on a GPU" in page
+    assert page.count("<img ") == 1
+    assert all(
+        link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
+    )
+    downloads = dict(re.findall(r'download="(.*?)" href="data:text/csv;base64,(.*?)"', page))
+    assert sorted(downloads) == ["claims.csv", "fragile.csv", "strides.csv"]
+    for name, content in downloads.items():
+        assert base64.b64decode(content) == (measured / "mine" / name).read_bytes()
+    assert storage.load(measured / "mine" / "fragile.csv")["kind"].tolist() == ["=b", "a"]
+
+    with pytest.raises(gpulab.InputError, match="only runs on a GPU count as measured"):
+        reproducing.recordings()
+    description = {"format_version": 1, "device": "cuda", "hardware": "<Stand-in>"}
+    (measured / "mine" / "run.json").write_text(json.dumps(description))
+    (measured / "mine" / "bench.csv").write_text("work,gpu_ms,format_version\nscan,1.5,1\n")
+    _, page = reproduce(fragile / "again", "strides")
+    recorded = page.partition('id="measured"')[2]
+    assert "<h3>&lt;Stand-in&gt;</h3>" in recorded
+    assert ["scan", "1.5"] in rows(recorded)
+    assert ["Table 1", "two rows", "2", "0", "2", "holds"] in rows(recorded)
+    assert recorded.count("<img ") == 1
+    first, second = (folder / "strides.csv" for folder in (measured / "mine", fragile / "again"))
+    assert first.read_bytes() == second.read_bytes()
+
+
+def test_a_failed_experiment_keeps_its_rows_and_fails_the_command(fragile):
+    (fragile / "raise-1").touch()
+    status, page = reproduce(fragile / "out", "fragile")
+    assert status == 1
+    assert "ValueError: &lt;b&gt;asked to&lt;/b&gt;" in page
+    verdicts = storage.load(fragile / "out" / "claims.csv")["verdict"]
+    assert verdicts.tolist() == ["failed", "failed", "failed", "left out"]
+
+
+def test_a_paper_stands_for_its_experiments(fragile):
+    chosen = reproducing.select(["heap"])
+    assert "fragile" in [experiment.name for experiment in chosen]
+    assert {experiment.paper for experiment in chosen} == {"heap"}
+    assert len(reproducing.select([])) == len(registry.names())
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [(["nothing"], "choose from recursion"), (["--scale", "huge"], "scale must be")],
+)
+def test_a_bad_request_writes_nothing(tmp_path, capsys, flags, message):
+    assert cli.main(["reproduce", "-o", str(tmp_path / "out"), *flags]) == 1
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_shipped_recordings_can_be_read(monkeypatch):
+    monkeypatch.undo()
+    folders = [path for path in reproducing.MEASURED.glob("*") if path.is_dir()]
+    assert len(reproducing.recordings()) == len(folders)
