@@ -25,6 +25,7 @@ dependencies:
   - numba>=0.62
   - numpy>=2
   - pandas>=2.2
+  - pillow>=10
   - pip
   - platformdirs>=4
   - pygments
