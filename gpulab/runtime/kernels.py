@@ -261,6 +261,9 @@ class RawKernel:
             record = loaded.launch(launch)
             for region in regions:
                 region.bring_back()
+        except Error as error:  # a device knows the kernel only by its mangled name
+            error.args = (str(error).replace(self._function.name, self.name),)
+            raise
         finally:
             for region in regions:
                 region.release()

@@ -1,5 +1,6 @@
 """Checking a kernel's arguments against its parameters, and turning them into bytes."""
 
+import functools
 import numbers
 import operator
 import re
@@ -31,7 +32,7 @@ class Parameter:
     declaration: str
     type: CType
 
-    @property
+    @functools.cached_property
     def label(self) -> str:
         """The parameter's name, where the declaration shows one."""
         name = re.search(r"[\s*&](\w+)[\s)]*(\[.*)?(=.*)?$", self.declaration)

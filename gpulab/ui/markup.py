@@ -23,7 +23,7 @@ def card(content: str, edge: str = "#cccccc") -> str:
 def table(rows: list[str]) -> str:
     """Rows made of `cell`s. JupyterLab would centre and stripe a table with no style."""
     body = "".join(f'<tr style="background:none">{row}</tr>' for row in rows)
-    style = "margin:4px 0;color:#222;border-collapse:collapse;table-layout:auto;font-size:12px"
+    style = "margin:6px 0 10px;color:#222;border-collapse:collapse;table-layout:auto;font-size:12px"
     return f'<table style="{style}">{body}</table>'
 
 

@@ -159,6 +159,11 @@ def test_overlapping_arguments_keep_their_distance_and_alignment(byte, word, wri
             assert out[1] % 4 == 0
 
 
+def test_a_fault_names_the_kernel_and_the_array_as_the_user_wrote_them(on_emulator):
+    with pytest.raises(gpulab.KernelError, match=r"(?s)of from\b.* of copy\b"):
+        kernel("copy")(1, 9, (np.zeros(8, np.int32), np.zeros(9, np.int32)))
+
+
 def test_an_array_given_twice_is_one_array(device):
     x = floats()
     kernel("saxpy")(1, 8, (2, x, x, 8))

@@ -55,7 +55,8 @@ class Attempt:
 
     def at_most(self, limit: float, unit: str, value: float) -> None:
         """As in `at_most(4, "sectors per request", value)`."""
-        self.holds(f"at most {_figure(limit)} {unit}", value <= limit, _figure(value))
+        goal = f"at most {_figure(limit)} {unit}" if limit else f"no {unit}"
+        self.holds(goal, value <= limit, _figure(value))
 
     def at_least(self, limit: float, unit: str, value: float) -> None:
         self.holds(f"at least {_figure(limit)} {unit}", value >= limit, _figure(value))
