@@ -8,6 +8,7 @@ import numpy as np
 from gpulab import runtime
 from gpulab.errors import Error
 from gpulab.runtime import toolkit
+from gpulab.shuffle.self_test import window_sums
 
 _BLOCK_SUM = """
 __global__ void block_sum(int* total) {
@@ -37,6 +38,7 @@ def _assembler() -> tuple[object, object]:
 SELF_TESTS: list[tuple[str, Callable[[], tuple[object, object]]]] = [
     ("kernels", _kernels),
     ("assembler", _assembler),
+    ("shuffle", window_sums),
 ]
 
 

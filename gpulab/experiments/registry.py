@@ -11,6 +11,8 @@ MODULES: dict[str, str] = {
     # Recursion
     # Heap and compaction
     # Shuffle
+    "shuffle-loads": "shuffle.loads",
+    "shuffle-costs": "shuffle.costs",
     # Dispatch
     # Points-to
 }

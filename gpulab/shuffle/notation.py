@@ -1,5 +1,6 @@
 """Addresses as people write them, such as `w + 4*(nx*gid.y + gid.x - 1)`."""
 
+import functools
 import math
 from collections.abc import Mapping
 
@@ -8,6 +9,7 @@ from gpulab.shuffle import terms
 from gpulab.shuffle.terms import Polynomial, Term
 
 _MAX_NESTING = 4
+_MAX_OPERAND = 100  # characters
 _INFIX = {"and": "&", "or": "|", "xor": "^", "shl": "<<", "shr": ">>", "mul": "*"}
 _INFIX |= {"div": "/", "rem": "%", "eq": "==", "lt": "<"}
 
@@ -26,6 +28,7 @@ class Notation:
 
     def __init__(self, names: Mapping[str, str]) -> None:
         self._names = names  # of the parameters, by PTX symbol
+        self._term = functools.cache(self._spell)
         self._abbreviate = terms.substitution(_by_global_index)
 
     def address(self, address: Term) -> str:
@@ -60,9 +63,11 @@ class Notation:
         while term.op.startswith("extend") and term.args[0].width == 32:
             term = term.args[0]
         text = self._term(term, nesting)
+        if term.args and len(text) > _MAX_OPERAND:
+            return "(...)"
         return f"({text})" if term.op.partition(".")[0] in ("sum", "select", *_INFIX) else text
 
-    def _term(self, term: Term, nesting: int) -> str:
+    def _spell(self, term: Term, nesting: int) -> str:
         op = term.op.partition(".")[0]
         if op == "sum" and term.width == 1 and () in terms.summands(term):
             return f"!{self._operand(terms.negate(term), nesting)}"

@@ -17,6 +17,8 @@ CHARTS: dict[str, tuple[str, str]] = {
     # Recursion
     # Heap and compaction
     # Shuffle
+    "shuffle-loads": ("shuffle_charts", "loads"),
+    "shuffle-costs": ("shuffle_charts", "costs"),
     # Dispatch
     # Points-to
 }

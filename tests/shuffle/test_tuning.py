@@ -1,0 +1,85 @@
+"""The emulator has no clock, so most of these tests supply the times."""
+
+import numpy as np
+import pytest
+
+import gpulab
+from gpulab import shuffle
+from gpulab.shuffle import tuning
+
+CODE = """__global__ void k(int* out, const int* __restrict__ in) {
+    int i = threadIdx.x;
+    out[i] += in[i] + in[i + 1] + in[i + 2] + in[i + 3];
+}"""
+
+
+@pytest.fixture
+def arguments():
+    return np.ones(64, np.int32), np.arange(67, dtype=np.int32)
+
+
+@pytest.fixture
+def with_times(monkeypatch, on_emulator, arguments):
+    """Tune with milliseconds that depend on the number of shuffles, after a slow first launch."""
+
+    def tune(by_shuffles, disturb=lambda kernel: None):
+        launch, warm = tuning._timed, set()
+
+        def timed(kernel, *rest):
+            launch(kernel, *rest)
+            disturb(kernel)
+            first = kernel not in warm
+            warm.add(kernel)
+            return by_shuffles[kernel.module.ptx.count("shfl")] + 50 * first
+
+        monkeypatch.setattr(tuning, "_timed", timed)
+        return shuffle.tune(gpulab.RawKernel(CODE, "k"), 1, 64, arguments, repeats=1)
+
+    return tune
+
+
+def test_the_fastest_candidate_wins(with_times):
+    tuned = with_times({0: 4.0, 2: 2.0, 3: 3.0})
+    assert tuned.kernel.module.ptx.count("shfl") == 2
+    assert "2.00 times as fast" in tuned.reason
+    assert list(tuned.candidates.query("chosen")["gpu_ms"]) == [2.0]
+
+
+@pytest.mark.parametrize("time", [1.2, 1.0, 0.99])
+def test_the_original_stays_where_shuffles_do_not_pay(time, with_times):
+    tuned = with_times({0: 1.0, 2: time, 3: time})
+    assert "shfl" not in tuned.kernel.module.ptx
+    assert "do not pay" in tuned.reason
+
+
+def test_a_candidate_with_another_result_never_wins(with_times, arguments):
+    def disturb(kernel):
+        arguments[0][5] += kernel.module.ptx.count("shfl") == 3
+
+    tuned = with_times({0: 4.0, 2: 3.0, 3: 1.0}, disturb)
+    assert tuned.kernel.module.ptx.count("shfl") == 2
+
+
+@pytest.mark.parametrize("place", [np.asarray, gpulab.asarray])
+def test_tuning_leaves_the_arrays_as_they_were(place, device, arguments):
+    out, x = map(place, arguments)
+    original = gpulab.RawKernel(CODE, "k")
+    tuned = shuffle.tune(original, 1, 64, (out, x))
+    assert (gpulab.asnumpy(out) == 1).all()
+    assert tuned.candidates["same_result"].all()
+    assert list(tuned.candidates["gpu_ms"].isna().unique()) == [device.name == "emulator"]
+    if device.name == "emulator":
+        assert tuned.kernel is original
+        assert "only a GPU" in tuned.reason
+
+
+def test_a_kernel_with_nothing_to_gain_is_kept(device):
+    original = gpulab.RawKernel("__global__ void k(int* p) { p[threadIdx.x] += 1; }", "k")
+    tuned = shuffle.tune(original, 1, 32, (np.zeros(32, np.int32),))
+    assert tuned.kernel is original
+    assert "no load" in tuned.reason
+
+
+def test_a_wrong_launch_is_reported_as_usual(device, arguments):
+    with pytest.raises(gpulab.ArgumentError, match="takes 2 arguments"):
+        shuffle.tune(gpulab.RawKernel(CODE, "k"), 1, 64, arguments[:1])
