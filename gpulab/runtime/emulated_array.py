@@ -114,6 +114,15 @@ class EmulatedArray:
     def __repr__(self) -> str:
         return repr(self._view)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As with CuPy, copies and pickles hold the values, not the address."""
+        from gpulab.runtime.arrays import asarray
+
+        return asarray, (self.get(),)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"the emulator's array has no {name!r}; {_HINT}")
+
     def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
         raise ArgumentError(f"a device array is not a NumPy array; {_HINT}")
 

@@ -58,6 +58,7 @@ _LAUNCH_COLUMNS = [
     _Column("cycles (modelled)", "model_cycles"),
     _Column("GPU ms (measured)", "gpu_ms", form="{:,.3f}"),
 ]
+_BY_TITLE = {column.title: column for column in _LAUNCH_COLUMNS}
 
 
 def to_html(profile: runtime.Profile) -> str:
@@ -81,19 +82,18 @@ def to_html(profile: runtime.Profile) -> str:
 
 
 def _figures(counters: pd.DataFrame, columns: list[_Column]) -> pd.DataFrame:
-    """The columns that have something to show, labelled by their `_Column`."""
-    return pd.DataFrame({column: column.of(counters) for column in columns}).dropna(
-        axis="columns", how="all"
-    )
+    """The columns that have something to show, labelled by their titles."""
+    figures = pd.DataFrame({column.title: column.of(counters) for column in columns})
+    return figures.dropna(axis="columns", how="all")
 
 
 def _heading(figures: pd.DataFrame) -> str:
     style = f"{_FAINT};width:5em;vertical-align:bottom"
-    return "".join(markup.cell(column.title, style) for column in figures)  # type: ignore[attr-defined]
+    return "".join(markup.cell(title, style) for title in figures.columns)
 
 
 def _cells(figures: "pd.Series[float]") -> str:
-    return "".join(_cell(column, value) for column, value in figures.items())  # type: ignore[arg-type]
+    return "".join(_cell(_BY_TITLE[title], figures[title]) for title in figures.index)
 
 
 def _cell(column: _Column, value: float) -> str:

@@ -6,6 +6,8 @@ from gpulab.experiments.exercises.catalogue import Grade
 from gpulab.experiments.exercises.declaration import Exercise
 from gpulab.ui import annotated, markup, theme
 
+_MARKS = {True: theme.GREEN, False: theme.VERMILION}
+
 
 def _folded(summary: str, content: str) -> str:
     return f'<details><summary style="cursor:pointer">{summary}</summary>{content}</details>'
@@ -36,6 +38,3 @@ def grade_to_html(grade: Grade, is_starter: bool = False) -> str:
     if grade.profile is not None and not grade.profile.launches.empty:
         content += _folded("Counters by line", annotated.to_html(grade.profile))
     return markup.card(content, edge)
-
-
-_MARKS = {True: theme.GREEN, False: theme.VERMILION}

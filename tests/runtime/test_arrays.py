@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -51,6 +54,16 @@ def test_zeros_fill_set_and_assignment(device):
     array[2:4].set(np.int16([8, 9]))
     array[4:5] = array[3:4]
     assert array.get().tolist() == [7, 7, 8, 9, 9, 0]
+
+
+@pytest.mark.parametrize(
+    "twin", [copy.copy, copy.deepcopy, lambda a: pickle.loads(pickle.dumps(a))]
+)
+def test_a_copy_has_memory_of_its_own(device, twin):
+    array = gpulab.asarray(HOST)
+    other = twin(array)
+    array.fill(0)
+    np.testing.assert_array_equal(other.get(), HOST, strict=True)
 
 
 def test_empty_holds_garbage_on_the_emulator(on_emulator):
