@@ -11,13 +11,27 @@ SKY, VERMILION, YELLOW, BLACK = "#56B4E9", "#D55E00", "#F0E442", "#222222"
 PALETTE = [BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, YELLOW, BLACK]
 GREY = "#999999"
 
-# An opaque background keeps a chart readable in JupyterLab's dark theme too.
+# An opaque background keeps a chart readable in JupyterLab's dark theme too. That theme turns
+# titles, labels and axes white unless their colours are given.
 CONFIG: dict[str, Any] = {
     "background": "white",
     "padding": 12,
     "view": {"continuousWidth": 400, "continuousHeight": 260, "stroke": None},
-    "title": {"anchor": "start", "fontSize": 14, "subtitleColor": "#555555", "offset": 10},
-    "axis": {"gridColor": "#eeeeee", "labelFontSize": 11, "titleFontWeight": "normal"},
+    "style": {"guide-label": {"fill": BLACK}, "guide-title": {"fill": BLACK}},
+    "title": {
+        "anchor": "start",
+        "fontSize": 14,
+        "color": BLACK,
+        "subtitleColor": "#555555",
+        "offset": 10,
+    },
+    "axis": {
+        "gridColor": "#eeeeee",
+        "domainColor": GREY,
+        "tickColor": GREY,
+        "labelFontSize": 11,
+        "titleFontWeight": "normal",
+    },
     "legend": {"labelFontSize": 11, "titleFontWeight": "normal", "labelLimit": 260},
     "header": {"labelFontSize": 12, "titleFontWeight": "normal"},
     "mark": {"color": BLUE},
