@@ -43,7 +43,8 @@ def access(instruction: Instruction) -> Access | None:
     """None for any instruction but a load or a store."""
     modifiers = [name.removesuffix("::cta") for name in instruction.modifiers]
     types = [name for name in modifiers if name in TYPE_BITS and name != "pred"]
-    addresses = [operand for operand in instruction.operands if isinstance(operand, Address)]
+    position = 0 if instruction.opcode == "st" else 1
+    addresses = [o for o in instruction.operands[position : position + 1] if isinstance(o, Address)]
     if instruction.opcode not in ("ld", "ldu", "st") or len(types) != 1 or len(addresses) != 1:
         return None
     bare = (name.partition("::")[0] for name in modifiers)

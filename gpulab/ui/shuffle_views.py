@@ -118,7 +118,7 @@ class Changes:
             style = "background:none;color:#222;margin:0;white-space:pre;font-size:12px"
             return f'<pre style="{style}">' + "\n".join(lines) + "</pre>"
 
-        style = "display:flex;gap:32px;background:#f8f8f8;padding:8px;overflow:auto;max-height:40em"
+        style = "display:flex;gap:32px;background:#f8f8f8;padding:8px;overflow:auto;max-height:52em"
         sides = side(0, "Before", "#fbe3b3") + side(1, "After", "#cde6f7")
         return f'<div style="{style}">{sides}</div>'
 

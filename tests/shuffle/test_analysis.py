@@ -1,5 +1,7 @@
 """What is proved and what is refused. Nothing here runs a kernel."""
 
+import random
+import re
 import subprocess
 import sys
 
@@ -211,3 +213,16 @@ def test_a_module_without_loads_gives_an_empty_table():
     assert (len(result.loads), repr(result)) == (0, "no loads")
     with pytest.raises(gpulab.ArgumentError, match="no RawKernel"):
         result.kernel  # noqa: B018
+
+
+def test_ptx_that_parses_but_makes_no_sense_never_crashes_the_analysis():
+    lines = [line for line in kernel(FIVE_POINTS).module.ptx.splitlines() if ".loc" not in line]
+    operands = ["%r1", "%rd1", "%f1", "[%rd1]", "[%r1+4]", "[8]", "{%f1, %r1}", "_", "3", "%tid.x"]
+    instructions = [n for n, line in enumerate(lines) if re.match(r"\t\w.*,.*;", line)]
+    rng = random.Random(0)
+    for _ in range(80):
+        changed, number = list(lines), rng.choice(instructions)
+        mnemonic, *kept = lines[number].replace(",", " ").replace(";", "").split()
+        kept[rng.randrange(len(kept))] = rng.choice(operands)
+        changed[number] = f"{mnemonic} {', '.join(kept[: rng.randint(0, 5)])};"
+        assert shuffle.optimize("\n".join(changed)).loads["reason"].all()

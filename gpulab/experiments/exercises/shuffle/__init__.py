@@ -73,7 +73,7 @@ EXERCISES = (
         "shuffle/rows",
         "Warps that span rows",
         """`slopes` is right in blocks of 64 × 2 threads, and wrong in blocks of 16 × 16 and of
-        48 × 2. Mend it. Only the lanes that must may load a second time.""",
+        48 × 2. Mend it. Let a lane load a second time only if it must.""",
         """Threads fill warps with `threadIdx.x` running fastest, so in a block of 48 × 2 the second
         warp holds the end of one row and the start of the next. Which thread is its lane 31? And
         whose value does the last thread of a row get?""",
