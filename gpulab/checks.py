@@ -34,10 +34,17 @@ def _assembler() -> tuple[object, object]:
     return (assembly.cubin[:4], len(assembly.usage)), (b"\x7fELF", 1)
 
 
+def _heap() -> tuple[object, object]:
+    from gpulab.heap import self_test
+
+    return self_test.run()
+
+
 # Each returns what it got and the known answer, as values that `==` compares.
 SELF_TESTS: list[tuple[str, Callable[[], tuple[object, object]]]] = [
     ("kernels", _kernels),
     ("assembler", _assembler),
+    ("heap", _heap),
     ("shuffle", window_sums),
 ]
 

@@ -1,0 +1,277 @@
+"""`Heap`: the public face of the allocator and of compaction."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpulab import runtime
+from gpulab.errors import ArgumentError, InputError
+from gpulab.heap import compaction, device_malloc
+from gpulab.heap.declarations import Object
+from gpulab.heap.inspection import Inspection
+from gpulab.heap.launching import Launcher, checked_arguments
+from gpulab.heap.program import Program
+from gpulab.heap.schema import Schema
+from gpulab.heap.storage import EVENTS, Storage
+from gpulab.runtime.backend import whole_number
+
+_MOST_THREADS = 2**31 - 1  # an `int` must hold the index
+
+
+class Heap:
+    """Objects of the given classes in `size` bytes of device memory, and the code that uses them.
+
+    The CUDA C++ comes as `code` or from the file at `path`. `layout` is "soa", "aos" or "malloc".
+    `coalesce` and `rotate` switch the allocator's two optimisations, and `count_events` makes it
+    count its own work for `events`.
+    """
+
+    def __init__(
+        self,
+        types: Sequence[type[Object]],
+        code: str | None = None,
+        *,
+        path: str | os.PathLike[str] | None = None,
+        size: int = 64 << 20,
+        layout: str = "soa",
+        coalesce: bool = True,
+        rotate: bool = True,
+        count_events: bool = False,
+        options: Sequence[str] = (),
+    ) -> None:
+        self._schema = Schema(types, layout)
+        self._program = Program(self._schema, code, path, options)
+        self._program.module()  # so that a compile error comes from the line that has the code
+        self._storage = Storage(
+            self._schema, size, bool(coalesce), bool(rotate), bool(count_events)
+        )
+        self._launcher = Launcher(self._storage)
+        self.size, self.layout, self._counts_events = int(size), layout, count_events
+        self._roots: list[runtime.DeviceArray] = []
+        self._open_pass: compaction.Pass | None = None
+        self._policies: dict[type[Object], compaction.Policy] = {}
+        self._steps = 0
+        self._history: list[tuple[Any, ...]] = []
+        if layout == "malloc":
+            device_malloc.prepare(self, self._storage)
+
+    def __repr__(self) -> str:
+        names = ", ".join(cls.name for cls in self._schema.concrete.values())
+        return f"<Heap of {names}: {self.block_count:,} blocks, layout {self.layout}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise ArgumentError(
+            "a Heap holds device addresses and cannot be copied; save its objects()"
+        )
+
+    # Running code
+
+    def parallel_for(self, count: int, function: str, *arguments: object) -> None:
+        """Call `function(i, *arguments)` in a thread for each i below `count`."""
+        count = whole_number(count, "count", 0, _MOST_THREADS)
+        found = self._program.for_index(function)
+        checked = checked_arguments(found, arguments)
+        self._ready()
+        self._launcher.spread(self._program.kernel(found), count, (*checked, count))
+        self._launcher.raise_if_refused(function, self.size)
+
+    def parallel_do(self, cls: type[Object], function: str, *arguments: object) -> None:
+        """Call `function(object, *arguments)` in a thread for each object of a class or subclass.
+
+        Objects made meanwhile are not visited. The function may destroy its own object and those
+        of classes that are not being visited, but no other.
+        """
+        classes = [self._schema.concrete[number] for number in self._schema.find(cls).ids]
+        functions = [self._program.for_class(function, one) for one in classes]
+        checked = [checked_arguments(found, arguments) for found in functions]
+        self._ready()
+        lists = self._storage.snapshots(classes)
+        for one, found, values, blocks in zip(classes, functions, checked, lists, strict=True):
+            threads = blocks.size * self._schema.capacity(one)
+            own = (one.id, blocks, blocks.size)
+            self._launcher.spread(self._program.kernel(found), threads, (*values, *own))
+        self._launcher.raise_if_refused(function, self.size)
+
+    def parallel_new(self, cls: type[Object], count: int) -> runtime.DeviceArray:
+        """Make `count` zeroed objects, and return a device array of their references.
+
+        While there are free blocks enough, the objects fill them completely and in order.
+        """
+        found, count = (
+            self._schema.find_concrete(cls),
+            whole_number(count, "count", 0, _MOST_THREADS),
+        )
+        self._ready()
+        kernel = self._program.module().get_function("gpulab::parallel_new")
+        refs = runtime.empty(count, np.uint64)
+        with compaction.uninterrupted():  # in between, the slots hold no objects yet
+            blocks = self._storage.open_blocks(found, count)
+            self._launcher.spread(kernel, count, (found.id, blocks, refs, count))
+        self._launcher.raise_if_refused("parallel_new", self.size)
+        return refs
+
+    def get_function(self, name: str) -> Callable[..., None]:
+        """A `__global__` kernel of the heap's code, to be launched like a RawKernel."""
+        self._program.module().get_function(name)
+
+        def launch(grid: Any, block: Any, args: Sequence[Any] = (), *, shared_mem: int = 0) -> None:
+            self._ready()
+            kernel = self._program.module().get_function(name)
+            self._launcher.launch(kernel, grid, block, args, shared_mem)
+            self._launcher.raise_if_refused(name, self.size)
+
+        return launch
+
+    def _ready(self) -> None:
+        self._finish_pass()
+        self._launcher.check_intact()
+
+    # Looking inside
+
+    @property
+    def block_count(self) -> int:
+        return self._storage.block_count
+
+    def capacity(self, cls: type[Object]) -> int:
+        """How many objects of the class one block holds."""
+        return self._schema.capacity(self._schema.find_concrete(cls))
+
+    def objects(self, cls: type[Object]) -> pd.DataFrame:
+        """A row per object of a class or subclass: `ref`, and a column per field. Null is 0."""
+        return self._inspect().objects(self._schema.find(cls))
+
+    def blocks(self) -> pd.DataFrame:
+        """A row per block in use: `block`, `type`, `objects`, `capacity` and their `mask`."""
+        return self._inspect().blocks()
+
+    def fragmentation(self, cls: type[Object] | None = None) -> float:
+        """The share of vacant slots in the blocks of a class and its subclasses, or in all."""
+        if self.layout == "malloc":
+            raise ArgumentError('the layout "malloc" has no blocks, and CUDA does not show its own')
+        everything = range(1, len(self._schema.concrete) + 1)
+        return self._inspect().fragmentation(self._schema.find(cls).ids if cls else everything)
+
+    def events(self) -> dict[str, int]:
+        """What the allocator has done so far: requests, atomics, retries and its rare paths."""
+        if not self._counts_events:
+            raise ArgumentError("events are counted only in a Heap made with count_events=True")
+        return dict(zip(EVENTS, map(int, self._storage.status["events"]), strict=True))
+
+    def verify(self) -> None:
+        """Raise InputError unless masks, bitmaps, fields and roots all agree."""
+        seen = self._inspect()
+        if faults := [*seen.bookkeeping_faults()] or [*seen.reference_faults(self._roots)]:
+            raise InputError("the heap is inconsistent:\n  " + "\n  ".join(faults))
+
+    def _inspect(self) -> Inspection:
+        self._finish_pass()
+        return Inspection(self._storage)
+
+    # Compaction
+
+    def add_root(self, refs: runtime.DeviceArray) -> runtime.DeviceArray:
+        """Have `compact` rewrite, and `verify` check, a device array of references. Returns it."""
+        if not runtime.is_device_array(refs) or runtime.asarray(refs) is not refs:
+            raise ArgumentError(
+                "a root must be a contiguous array on the device; see gpulab.asarray"
+            )
+        if refs.dtype != np.uint64:
+            raise ArgumentError(f"a root holds references, which are uint64, not {refs.dtype}")
+        self._finish_pass()
+        if not any(root is refs for root in self._roots):
+            self._roots.append(refs)
+        return refs
+
+    def remove_root(self, refs: runtime.DeviceArray) -> None:
+        if not any(root is refs for root in self._roots):
+            raise ArgumentError("this array is not one of the heap's roots")
+        self._finish_pass()
+        self._roots = [root for root in self._roots if root is not refs]
+
+    def compact(
+        self,
+        cls: type[Object],
+        factor: int = 2,
+        keep: int = 0,
+        *,
+        method: str = "forwarding",
+        passes: int | None = None,
+    ) -> pd.DataFrame:
+        """Merge the blocks of one class that are at most factor/(factor + 1) full. A row per pass.
+
+        Objects move, so references outside the heap and its roots go stale. `keep` candidates are
+        spared, to leave room for new objects. `passes` stops it early.
+        """
+        plan = compaction.plan(self._schema, cls, factor, keep, method)
+        most = None if passes is None else whole_number(passes, "passes", 0, 2**31)
+        return pd.DataFrame(self._compact(plan, most), columns=compaction.COLUMNS, dtype=np.int64)
+
+    def compact_phases(
+        self, cls: type[Object], factor: int = 2, keep: int = 0, *, method: str = "forwarding"
+    ) -> Iterator[compaction.Phase]:
+        """`compact`, pausing after each phase. Any other use of the heap completes the pass."""
+        return self._phases(compaction.plan(self._schema, cls, factor, keep, method))
+
+    def auto_compact(
+        self,
+        cls: type[Object],
+        factor: int = 2,
+        keep: int = 16,
+        *,
+        every: int | None = None,
+        threshold: int | None = None,
+        method: str = "forwarding",
+    ) -> None:
+        """Have `end_step` compact a class every so many steps, or once its candidates number
+        threshold * factor/(factor + 1). With neither, it stops doing so."""
+        plan = compaction.plan(self._schema, cls, factor, keep, method)
+        every = None if every is None else whole_number(every, "every", 1, 2**63)
+        threshold = None if threshold is None else whole_number(threshold, "threshold", 0, 2**63)
+        self._policies[cls] = compaction.Policy(plan, every, threshold)
+
+    def end_step(self) -> None:
+        """Mark the end of a step of the application, where objects may move."""
+        self._ready()
+        self._steps += 1
+        for policy in self._policies.values():
+            if policy.is_due(self._storage, self._steps):
+                rows = self._compact(policy.plan, None)
+                self._history += [(self._steps, policy.plan.cls.name, *row) for row in rows]
+
+    def compactions(self) -> pd.DataFrame:
+        """The passes that `end_step` has run: `step`, `type` and the columns of `compact`."""
+        return pd.DataFrame(self._history, columns=["step", "type", *compaction.COLUMNS])
+
+    def _passes(self, plan: compaction.Plan) -> Iterator[compaction.Pass]:
+        while True:
+            self._ready()
+            current = compaction.Pass(self._storage, plan, self._roots)
+            if not current.choose():
+                return
+            self._open_pass = current
+            yield current
+
+    def _finish_pass(self) -> None:
+        if self._open_pass:
+            self._open_pass.finish()
+            self._open_pass = None
+
+    def _compact(self, plan: compaction.Plan, most: int | None) -> list[tuple[int, ...]]:
+        rows = []
+        for number, current in enumerate(itertools.islice(self._passes(plan), most), 1):
+            self._finish_pass()
+            rows.append(current.row(number))
+        return rows
+
+    def _phases(self, plan: compaction.Plan) -> Iterator[compaction.Phase]:
+        for number, current in enumerate(self._passes(plan), 1):
+            name, moves = compaction.PHASES[0], current.moves()
+            while True:
+                yield compaction.Phase(number, name, current.blocks(), moves, current.rewritten)
+                if not current.remaining:
+                    break
+                name = current.advance()

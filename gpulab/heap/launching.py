@@ -1,0 +1,119 @@
+"""Running the user's kernels, and turning what they report into exceptions."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulab import runtime
+from gpulab.errors import ArgumentError, KernelError, OutOfMemoryError
+from gpulab.heap.functions import Function
+from gpulab.heap.inspection import Inspection, describe
+from gpulab.heap.storage import Storage
+
+_THREADS = 256
+_FAULTS = {  # by `Fault` in state.cuh
+    1: "used {} after it was destroyed",
+    2: "destroyed {}, which was not alive: destroyed twice?",
+    3: "followed a null reference",
+}
+
+
+class Launcher:
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self._cut_short: str | None = None  # the kernel that last failed or was interrupted
+
+    def check_intact(self) -> None:
+        """A thread stopped inside the allocator leaves debts that others would spin on."""
+        if not self._cut_short:
+            return
+        if fault := next(Inspection(self.storage).bookkeeping_faults(), None):
+            raise KernelError(
+                f"{self._cut_short} was cut short inside the allocator, so this heap can only be "
+                f"read; make a new one ({fault})"
+            )
+        self._take_refusals()  # those of the failed kernel
+        self._cut_short = None
+
+    def spread(self, kernel: runtime.RawKernel, threads: int, arguments: Sequence[Any]) -> None:
+        if threads:
+            self.launch(kernel, -(-threads // _THREADS), _THREADS, arguments)
+
+    def launch(
+        self, kernel: runtime.RawKernel, grid: Any, block: Any, arguments: Any, shared_mem: int = 0
+    ) -> None:
+        storage = self.storage
+        with storage.bound(kernel.module):
+            try:
+                self._cut_short = kernel.name
+                kernel(grid, block, arguments, shared_mem=shared_mem)
+            except KernelError as error:
+                storage.forget_lists()
+                if storage.device != "emulator":  # a fault leaves a GPU's memory unreadable
+                    raise
+                storage.read_status()
+                fault = self._take_fault(kernel.name)
+                raise KernelError(f"{fault}\n{error}" if fault else str(error)) from None
+        storage.read_status()
+        self._cut_short = None
+        if fault := self._take_fault(kernel.name):
+            self._take_refusals()
+            raise KernelError(fault)
+
+    def _take_fault(self, kernel: str) -> str | None:
+        status = self.storage.status
+        if not status["fault"]:
+            return None
+        culprit = describe(self.storage, int(status["faulty_ref"]))
+        message = f"{kernel} {_FAULTS[int(status['fault'])].format(culprit)}"
+        status["fault"] = 0
+        self.storage.write_status()
+        return message
+
+    def _take_refusals(self) -> dict[int, int]:
+        refused = self.storage.status["ledgers"]["refused"]
+        taken = {int(number): int(refused[number]) for number in np.flatnonzero(refused)}
+        if taken:
+            refused[:] = 0
+            self.storage.write_status()
+        return taken
+
+    def raise_if_refused(self, kernel: str, size: int) -> None:
+        if not (refused := self._take_refusals()):
+            return
+        schema = self.storage.schema
+        asked = " and ".join(
+            f"{count:,} more of {schema.concrete[number].name} "
+            f"({count * schema.concrete[number].bytes:,} bytes)"
+            for number, count in refused.items()
+        )
+        limit = f"size={size:,} bytes"
+        if schema.layout == "malloc":
+            limit += f", within gpulab.limits(malloc_heap={runtime.limits().malloc_heap:,})"
+        raise OutOfMemoryError(
+            f"{kernel} asked for {asked} than the heap could hold ({limit}). Those requests got "
+            "null; all other objects are intact."
+        )
+
+
+def checked_arguments(function: Function, given: Sequence[Any]) -> list[Any]:
+    """A Ref is a struct to the launcher, which takes any bytes for one. So references are checked
+    here."""
+    if len(given) != len(function.parameters):
+        raise ArgumentError(
+            f"{function.name} takes {len(function.parameters)} further arguments "
+            f"({', '.join(function.parameters)}), not {len(given)}"
+        )
+    arguments = []
+    for declared, value in zip(function.parameters, given, strict=True):
+        if re.search(r"\bRef\s*<", declared):
+            if type(value) is int and 0 <= value < 2**64:
+                value = np.uint64(value)
+            elif value is None and not re.search(r"[*[]", declared):
+                value = np.uint64(0)
+            elif value is not None and (dtype := getattr(value, "dtype", type(value))) != np.uint64:
+                raise ArgumentError(f"{function.name}: {declared} needs uint64, not {dtype}")
+        arguments.append(value)
+    return arguments
