@@ -77,6 +77,13 @@ class LoadedModule:
             raise ArgumentError(f"the module has no variable {name!r} in global or constant memory")
         return self._buffers["", name]
 
+    def prepare(self, name: str, is_observed: bool) -> Reporter:
+        if (name, is_observed) not in self._programs:
+            kernel = self._module.functions[name]
+            program = lower(self._linked, kernel, is_observed)
+            self._programs[name, is_observed] = Reporter(program, self._linked, kernel)
+        return self._programs[name, is_observed]
+
     def launch(
         self,
         name: str,
@@ -87,10 +94,6 @@ class LoadedModule:
         settings: Settings = Settings(),  # noqa: B008
     ) -> Report:
         kernel = self._module.functions[name]
-        key = (name, settings.is_observed)
-        if key not in self._programs:
-            program = lower(self._linked, kernel, settings.is_observed)
-            self._programs[key] = Reporter(program, self._linked, kernel)
         offsets, size = linkage.pack(kernel.parameters)
         parameters = bytearray(size)
         for offset, parameter, value in zip(offsets, kernel.parameters, arguments, strict=True):
@@ -99,8 +102,8 @@ class LoadedModule:
                     f"{parameter.name} has {parameter.size} bytes, not {len(value)}"
                 )
             parameters[offset : offset + len(value)] = value
-        launcher = self._machine.launcher
-        return launcher.run(self._programs[key], grid, block, parameters, shared_bytes, settings)
+        launcher, prepared = self._machine.launcher, self.prepare(name, settings.is_observed)
+        return launcher.run(prepared, grid, block, parameters, shared_bytes, settings)
 
 
 def _encode(item: Constant, variable: Variable, addresses: dict[tuple[str, str], int]) -> bytes:
