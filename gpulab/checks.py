@@ -7,6 +7,7 @@ import numpy as np
 
 from gpulab import runtime
 from gpulab.errors import Error
+from gpulab.recursion.self_test import window_queries
 from gpulab.runtime import toolkit
 from gpulab.shuffle.self_test import window_sums
 
@@ -45,6 +46,7 @@ SELF_TESTS: list[tuple[str, Callable[[], tuple[object, object]]]] = [
     ("kernels", _kernels),
     ("assembler", _assembler),
     ("heap", _heap),
+    ("recursion", window_queries),
     ("shuffle", window_sums),
 ]
 

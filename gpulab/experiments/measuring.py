@@ -17,23 +17,30 @@ def cost(
     check: Callable[[_Answer], None],
     seed: int,
     cache_scale: float | None = None,
+    kernels: str = "",
 ) -> tuple[_Answer, dict[str, Any]]:
     """The answer of `work` on the emulator, and the profile's columns over all its launches.
 
     `check` must raise on a wrong answer, and sees that of every run. On a GPU `work` runs again,
     to warm up and then for the median `gpu_ms`, so it must bring its data to the device in use.
+    `kernels` is a regular expression: only launches whose names start with a match are counted.
     """
+
+    def launches(profile: runtime.Profile) -> pd.DataFrame:
+        table = profile.launches
+        return table[table["kernel"].str.match(kernels)] if kernels else table
+
     with runtime.use("emulator", seed=seed), runtime.profile(cache_scale=cache_scale) as counted:
         answer = work()
     check(answer)
-    totals = totals_of(counted.launches)
+    totals = totals_of(launches(counted))
     if runtime.device().name == "cuda":
         times = []
         for _ in range(1 + _TIMED_RUNS):
             with runtime.profile() as timed:
                 timed_answer = work()
             check(timed_answer)
-            times.append(timed.launches["gpu_ms"].sum())
+            times.append(launches(timed)["gpu_ms"].sum())
         totals["gpu_ms"] = statistics.median(times[1:])
     return answer, totals
 

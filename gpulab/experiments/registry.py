@@ -9,6 +9,9 @@ from gpulab.experiments.declaration import Experiment
 MODULES: dict[str, str] = {
     "strides": "strides",
     # Recursion
+    "stack-sharing": "recursion.stack_sharing",
+    "stack-winners": "recursion.stack_winners",
+    "stack-workloads": "recursion.stack_workloads",
     # Heap and compaction
     # Shuffle
     "shuffle-loads": "shuffle.loads",

@@ -35,6 +35,7 @@ CONFIG: dict[str, Any] = {
     "legend": {"labelFontSize": 11, "titleFontWeight": "normal", "labelLimit": 260},
     "header": {"labelFontSize": 12, "titleFontWeight": "normal"},
     "mark": {"color": BLUE},
+    "text": {"color": BLACK},
     "range": {"category": PALETTE, "heatmap": {"scheme": "viridis"}},
 }
 

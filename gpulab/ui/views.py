@@ -15,6 +15,9 @@ from gpulab.ui.explorer import Explorer, progress_in_cell
 CHARTS: dict[str, tuple[str, str]] = {
     "strides": ("machine", "strides"),
     # Recursion
+    "stack-sharing": ("recursion.costs", "sharing"),
+    "stack-winners": ("recursion.costs", "winners"),
+    "stack-workloads": ("recursion.costs", "workloads"),
     # Heap and compaction
     # Shuffle
     "shuffle-loads": ("shuffle_charts", "loads"),

@@ -1,0 +1,84 @@
+"""How much stack a launch gets, and in which memory."""
+
+from dataclasses import dataclass
+
+from gpulab.errors import OutOfMemoryError
+from gpulab.recursion.engine.strategy import THREADS, Strategy
+
+_SHARED_BYTES = 8_000  # per block by default, so that stacks do not lower the occupancy
+_MOST_SHARED_BYTES = 47 << 10  # the limit without opting in, less the collectives' scratch space
+_LOCAL_BYTES = 256  # per thread
+_SPILL_BYTES = 64 << 20  # in all; a larger need shrinks the grid
+_MOST_SPILL_BYTES = 1 << 30  # for a single block
+_EXPECTED_DEPTH = 8
+_FIRST_CALL_DEPTH = 16
+_PERSISTENT_BLOCKS = 8  # per multiprocessor
+
+
+@dataclass(frozen=True)
+class Room:
+    blocks: int
+    near_slots: int = 0
+    far_slots: int = 0
+    local_slots: int = 1
+    shared_bytes: int = 0
+    far_words: int = 0
+
+    @property
+    def slots(self) -> int:
+        return self.near_slots + self.far_slots
+
+
+@dataclass(frozen=True)
+class Need:
+    """What a recursion asks of its stacks."""
+
+    strategy: Strategy
+    tasks: int
+    entry_words: int
+    children: int  # of one frame
+    pushes: int  # of one call of the step
+
+
+def plan(need: Need, slots: int | None, multiprocessors: int) -> Room:
+    """Room for this many entries on each stack; for None, as many as are likely to be needed."""
+    strategy = need.strategy
+    blocks = -(-need.tasks * strategy.team[1] // THREADS)
+    if strategy.stack == "persistent":
+        blocks = min(blocks, _PERSISTENT_BLOCKS * multiprocessors)
+    if not strategy.has_stack:
+        return Room(blocks, near_slots=slots or _FIRST_CALL_DEPTH)
+
+    members = strategy.owner[1]
+    slot_bytes = 4 * need.entry_words * (THREADS // members)  # one slot of every stack in a block
+    in_shared = _SHARED_BYTES // slot_bytes
+    if slots is None:
+        per_level = max(need.children, strategy.team[1] * need.pushes)
+        slots = max(2 * in_shared, _EXPECTED_DEPTH * per_level)
+
+    near = shared_bytes = 0
+    local_slots = max(1, _LOCAL_BYTES // (4 * need.entry_words))
+    if strategy.placement == "shared":
+        near = min(slots, in_shared)
+        shared_bytes = near * slot_bytes
+    elif strategy.placement == "local":
+        near = min(slots, local_slots * members)
+        if members > 1:  # the window of stack.cuh
+            shared_bytes = members * (1 if strategy.is_packet else need.pushes) * slot_bytes
+    if shared_bytes > _MOST_SHARED_BYTES:
+        raise OutOfMemoryError(
+            f"a {strategy.stack}'s stack in local memory would pass its frames through "
+            f"{shared_bytes:,} bytes of shared memory; use placement='shared' or 'global'"
+        )
+
+    spill_bytes = (slots - near) * slot_bytes
+    if spill_bytes > _MOST_SPILL_BYTES:
+        raise OutOfMemoryError(
+            f"stacks of {slots:,} entries would take {spill_bytes >> 20:,} MiB for a single block; "
+            "does the recursion end?"
+        )
+    if spill_bytes:
+        blocks = min(blocks, max(1, _SPILL_BYTES // spill_bytes))
+    if strategy.placement != "local":
+        local_slots = 1
+    return Room(blocks, near, slots - near, local_slots, shared_bytes, blocks * spill_bytes // 4)

@@ -1,0 +1,48 @@
+"""Every kernel that the package launches assembles for real GPUs, with no spills."""
+
+import numpy as np
+import pytest
+
+import gpulab
+from gpulab import recursion
+
+POINTS = np.random.default_rng(0).random((20, 3))
+
+
+@pytest.fixture
+def check_all(on_emulator, assembles, monkeypatch):
+    """Collects the modules that the test launches, and assembles them at its end."""
+    modules, launch = set(), gpulab.RawKernel.__call__
+
+    def record(kernel, *arguments, **keywords):
+        modules.add(kernel.module)
+        launch(kernel, *arguments, **keywords)
+
+    def check():
+        assert modules
+        for module in modules:
+            for name, usage in assembles(module).items():
+                assert usage.spill_store_bytes == 0, name
+
+    monkeypatch.setattr(gpulab.RawKernel, "__call__", record)
+    return check
+
+
+def test_building(check_all):
+    for axes in (2, 3):
+        recursion.RTree(gpulab.asarray(POINTS[:, :axes])).nearest(POINTS[:, :axes])
+    recursion.barnes_hut(POINTS, np.ones(20))
+    check_all()
+
+
+def test_window_queries(airport_tree, placed_strategy, check_all):
+    airport_tree.query([[0, 50, 1, 51]], **placed_strategy)
+    check_all()
+
+
+def test_workloads(airport_tree, strategy, check_all):
+    recursion.barnes_hut(POINTS, np.ones(20), **strategy)
+    if strategy["stack"] != "stackless":
+        airport_tree.nearest([[0, 0]], **strategy)
+        recursion.n_queens(8, **strategy)
+    check_all()
