@@ -45,8 +45,8 @@ def _heap() -> tuple[object, object]:
 SELF_TESTS: list[tuple[str, Callable[[], tuple[object, object]]]] = [
     ("kernels", _kernels),
     ("assembler", _assembler),
-    ("heap", _heap),
     ("recursion", window_queries),
+    ("heap", _heap),
     ("shuffle", window_sums),
 ]
 

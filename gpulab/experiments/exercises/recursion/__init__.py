@@ -60,6 +60,7 @@ def _prune(attempt: Attempt) -> None:
         attempt.equal(f"the right counts with a stack per {stack}", counts, right)
     per_subset = attempt.total("thread_instructions") / (len(targets) * 2**n)
     attempt.at_most(15, "thread instructions per target and subset", per_subset)
+    attempt.counted = None  # its listing would be mostly the engine's source, not the reader's
 
 
 EXERCISES = (
