@@ -254,11 +254,12 @@ def check_random_stencils(seeds, blocks, outputs_of, ptx_assembles):
 
 
 @pytest.mark.parametrize(
-    "first",
-    [*range(0, 40, 10), *(pytest.param(n, marks=pytest.mark.slow) for n in range(40, 240, 10))],
+    ("first", "count"),
+    [(first, 10) for first in range(0, 40, 10)]
+    + [pytest.param(first, 40, marks=pytest.mark.slow) for first in range(40, 240, 40)],
 )
-def test_random_stencils_keep_every_bit(first, device, blocks, outputs_of, ptx_assembles):
-    share = check_random_stencils(range(first, first + 10), blocks, outputs_of, ptx_assembles)
+def test_random_stencils_keep_every_bit(first, count, device, blocks, outputs_of, ptx_assembles):
+    share = check_random_stencils(range(first, first + count), blocks, outputs_of, ptx_assembles)
     assert share > 0.15, "too few loads were shuffled for this to test anything"
 
 
