@@ -20,8 +20,6 @@ dependencies:
   - llvmlite>=0.45
   - nbclient>=0.10
   - nbformat>=5.10
-  - nbclient>=0.10
-  - nbformat>=5.10
   - numba>=0.62
   - numpy>=2
   - pandas>=2.2

@@ -185,6 +185,8 @@ def _diagnostics(log: str, severity: str) -> str:
         head = message.partition("\n")[0]
         if ": note" not in head:
             is_ours = head.startswith((_NAME_MAP, str(toolkit.PROBE)))
+            # CUDA 13.0's libcu++ defines INFINITY and NAN again, to the values of our math.h.
+            is_ours |= bool(re.search(r'libcxx.*redefinition of macro "(INFINITY|NAN)"', head))
             keeping = not is_ours and bool(re.search(rf": (\w+ )?{severity}\b", head))
         if keeping:
             kept.append(message.rstrip())

@@ -11,7 +11,7 @@ _HERE = Path(__file__).resolve().parent
 PROBE = _HERE / "probe.cuh"
 SHIMS = _HERE / "include"
 
-_FROM_LIBCUDACXX = "algorithm array functional limits numeric tuple type_traits utility"
+_FROM_LIBCUDACXX = "array functional limits numeric tuple type_traits utility"
 _BUILT_IN = "assert.h cassert ctime device_functions.h initializer_list new stdbool.h time.h"
 # Pasted code includes these for its main(). They are empty, so only using them is an error.
 _HOST_ONLY = "chrono fstream iomanip iostream random sstream string sys/time.h unistd.h vector"
@@ -22,13 +22,17 @@ SHORT_SHIMS = {
         f"c{name}": f"#include <{name}.h>\n"
         for name in ("float", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string")
     },
-    "float.h": "#include <cuda/std/cfloat>\n",
     "inttypes.h": "#include <stdint.h>\n",
     "limits.h": "#include <cuda/std/climits>\n",
     **{
         name: f"#include <cuda/std/{name}>\nnamespace std {{ using namespace ::cuda::std; }}\n"
         for name in _FROM_LIBCUDACXX.split()
     },
+    "algorithm": (  # CUDA 13.0 has it only under an internal name
+        "#if __has_include(<cuda/std/algorithm>)\n#include <cuda/std/algorithm>\n"
+        "#else\n#include <cuda/std/__algorithm_>\n#endif\n"
+        "namespace std { using namespace ::cuda::std; }\n"
+    ),
     **dict.fromkeys(f"{_BUILT_IN} {_HOST_ONLY}".split(), "namespace std {}\n"),
 }
 

@@ -234,6 +234,17 @@ def test_a_file_reads_the_same_however_it_was_saved(device, tmp_path, encoding):
     assert out[0] == 7
 
 
+@pytest.mark.parametrize(("prefix", "dtype"), [("FLT", np.float32), ("DBL", np.float64)])
+def test_the_limits_of_float_h_are_numpys(device, prefix, dtype):
+    info = np.finfo(dtype)
+    known = {"EPSILON": info.eps, "MIN": info.tiny, "MAX": info.max, "DIG": info.precision}
+    known |= {"MANT_DIG": info.nmant + 1, "MIN_EXP": info.minexp + 1, "MAX_EXP": info.maxexp}
+    body, out = "".join(f"*p++ = {prefix}_{name};" for name in known), np.zeros(len(known))
+    code = f"#include <float.h>\n__global__ void k(double* p) {{ {body} }}"
+    gpulab.RawKernel(code, "k")(1, 1, (out,))
+    assert out.tolist() == [float(value) for value in known.values()]
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(gpulab.InputError, match=r"nowhere\.cu"):
         gpulab.RawModule(path=tmp_path / "nowhere.cu")

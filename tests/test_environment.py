@@ -1,0 +1,13 @@
+import re
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+CONDA_NAMES = {"cuda-toolkit": "cuda-nvrtc", "cupy-cuda13x": "cupy-core"}
+
+
+def test_environment_yml_has_every_dependency_of_pyproject_toml():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    needed = {re.match(r"[\w-]+", requirement)[0] for requirement in project["dependencies"]}
+    listed = set(re.findall(r"- ([\w-]+)", (ROOT / "environment.yml").read_text("utf-8")))
+    assert {CONDA_NAMES.get(name, name) for name in needed} - listed == set()
