@@ -4,15 +4,17 @@ import ctypes
 import mmap
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from gpulab.emulator import jit
 from gpulab.emulator.address_space import MEMORY_LIMIT
 from gpulab.emulator.lowering import Program
+from gpulab.emulator.lowering.frames import round_up
 from gpulab.emulator.model import MODEL
 from gpulab.emulator.records import Words
 from gpulab.emulator.state import (
     CACHE_WAYS,
     SANITIZER_BUCKETS,
-    CacheLine,
     Counts,
     Launch,
     Profile,
@@ -58,8 +60,9 @@ class Instruments:
             for size in (MODEL.l1_bytes, MODEL.l2_bytes)
         )
         l1_lines = launch.multiprocessor_count * profile.l1_sets * CACHE_WAYS
-        self._lines = CacheLine.new(l1_lines + profile.l2_sets * CACHE_WAYS)
-        profile.l1, profile.l2 = self._lines, self._lines[l1_lines]
+        self._caches = np.zeros(l1_lines + (profile.l2_sets + 1) * CACHE_WAYS, np.int64)
+        profile.l1 = round_up(self._caches.ctypes.data, 8 * CACHE_WAYS)
+        profile.l2 = profile.l1 + 8 * l1_lines
         launch.count_access = jit.core_function("counters", "count_access")
 
     def _add_sanitizer(self, launch: Launch, program: Program, is_strict: bool) -> None:

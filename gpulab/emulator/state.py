@@ -230,7 +230,6 @@ class Launch(Record):
     storage: int
     # Memory.
     allocations: Allocation
-    parameters: int
     heap: Heap
     # Progress.
     serial: int
@@ -281,9 +280,12 @@ class Counts(Record):
     dram_bytes: int
 
 
-class CacheLine(Record):
+class Line(Record):
+    """The sectors that a request needs of one cache line."""
+
     tag: int
-    sectors: int  # valid in bits 0 to 3, dirty in bits 4 to 7
+    sectors: int
+    slot: int
 
 
 class TraceEvent(Record):
@@ -293,14 +295,15 @@ class TraceEvent(Record):
 
 
 CACHE_WAYS = 8
+LINE_SLOTS = 1 << 11
 CONTENTION_SLOTS = 1 << 12
 
 
 class Profile(Record):
     l1_sets: int
-    l1: CacheLine
+    l1: int
     l2_sets: int
-    l2: CacheLine
+    l2: int
     allocations_seen: int
     # Inputs of the cost model.
     l1_cycles: int
@@ -310,8 +313,8 @@ class Profile(Record):
     block_l1_cycles_max: int
     contention: Annotated[Words, CONTENTION_SLOTS]
     # The request at hand.
-    line_count: int
-    lines: Annotated[CacheLine, 4 * LANES]
+    lines: Annotated[Line, 4 * LANES + 1]
+    line_index: Annotated[Bytes, LINE_SLOTS]
     bank_users: Annotated[Words, LANES]
     # The trace of one warp.
     traced_block: int

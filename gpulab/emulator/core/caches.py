@@ -5,64 +5,60 @@ back, and a sector's way to DRAM is charged to the store that made it dirty.
 """
 
 from gpulab.emulator.core.native import native, popcount
+from gpulab.emulator.core.vectors import promote
 from gpulab.emulator.model import MODEL
-from gpulab.emulator.state import (
-    ATOMIC,
-    BYPASSES_L1,
-    CACHE_WAYS,
-    LOAD,
-    STORE,
-    CacheLine,
-    Op,
-    Warp,
-)
+from gpulab.emulator.state import ATOMIC, BYPASSES_L1, CACHE_WAYS, LOAD, STORE, Op, Warp
 
 SECTOR_BYTES = 32
+SET_BYTES = 8 * CACHE_WAYS
 L1_LATENCY, L2_LATENCY, DRAM_LATENCY = MODEL.l1_latency, MODEL.l2_latency, MODEL.dram_latency
 
 
 @native
-def touch(cache: CacheLine, sets: int, tag: int) -> CacheLine:
-    """Bring a line to the front of its set; it is empty if it was not there."""
+def touch(cache: int, sets: int, tag: int, sectors: int) -> int:
+    """Make sectors of a line valid (bits 0 to 3) or dirty (4 to 7); return those that were."""
     scattered = (tag * 0x2545F4914F6CDD1D) >> 33 & 0x7FFFFFFF
-    ways = cache[(scattered * sets >> 31) * CACHE_WAYS]
-    way = 0
-    while way < CACHE_WAYS - 1 and ways[way].tag != tag:
-        way += 1
-    sectors = ways[way].sectors if ways[way].tag == tag else 0
-    while way:
-        ways[way].tag = ways[way - 1].tag
-        ways[way].sectors = ways[way - 1].sectors
-        way -= 1
-    ways.tag = tag
-    ways.sectors = sectors
-    return ways
+    return promote(cache + (scattered * sets >> 31) * SET_BYTES, tag, sectors)
 
 
 @native
-def access_line(warp: Warp, op: Op, tag: int, sectors: int) -> int:
-    """Pass some sectors of one line through the caches, and return the latency."""
+def pass_l1(warp: Warp, op: Op, count: int) -> int:
+    """Leave in the request's list what must go on to L2, and return how many lines that is."""
     profile = warp.launch.profile
+    lines, sets, is_load = profile.lines, profile.l1_sets, op.variant == LOAD
+    cache = profile.l1 + warp.block.multiprocessor.index * sets * SET_BYTES
+    left = lookups = hits = 0
+    for index in range(count):
+        tag, sectors = lines[index].tag, lines[index].sectors
+        present = touch(cache, sets, tag, sectors) & sectors * is_load
+        lookups += popcount(sectors)
+        hits += popcount(present)
+        lines[left].tag = tag
+        lines[left].sectors = sectors ^ present
+        left += sectors != present
     counts = warp.launch.counts[op.index]
+    counts.l1_lookups += lookups * is_load
+    counts.l1_hits += hits
+    return left
+
+
+@native
+def access_lines(warp: Warp, op: Op, count: int) -> int:
+    """Pass the lines of a request through the caches, and return the latency."""
     if op.variant != ATOMIC and not op.flags & BYPASSES_L1:
-        l1 = profile.l1[warp.block.multiprocessor.index * profile.l1_sets * CACHE_WAYS]
-        line = touch(l1, profile.l1_sets, tag)
-        present = line.sectors & sectors
-        line.sectors |= sectors
-        if op.variant == LOAD:
-            counts.l1_lookups += popcount(sectors)
-            counts.l1_hits += popcount(present)
-            sectors &= ~present
-            if not sectors:
-                return L1_LATENCY
-    line = touch(profile.l2, profile.l2_sets, tag)
-    missing = sectors & ~line.sectors
-    counts.l2_lookups += popcount(sectors)
-    counts.l2_hits += popcount(sectors & ~missing)
-    line.sectors |= sectors
-    if op.variant != STORE:
-        counts.dram_bytes += SECTOR_BYTES * popcount(missing)
-    if op.variant != LOAD:
-        counts.dram_bytes += SECTOR_BYTES * popcount(sectors << 4 & ~line.sectors)
-        line.sectors |= sectors << 4
-    return DRAM_LATENCY if missing else L2_LATENCY
+        count = pass_l1(warp, op, count)
+    profile = warp.launch.profile
+    lines, cache, sets, writes = profile.lines, profile.l2, profile.l2_sets, op.variant != LOAD
+    lookups = misses = dirtied = 0
+    for index in range(count):
+        sectors = lines[index].sectors
+        marks = sectors | sectors * writes << 4
+        new = marks & ~touch(cache, sets, lines[index].tag, marks)
+        lookups += popcount(sectors)
+        misses += popcount(new & 15)
+        dirtied += popcount(new >> 4)
+    counts = warp.launch.counts[op.index]
+    counts.l2_lookups += lookups
+    counts.l2_hits += lookups - misses
+    counts.dram_bytes += SECTOR_BYTES * (dirtied + misses * (op.variant != STORE))
+    return DRAM_LATENCY if misses else L2_LATENCY if count else L1_LATENCY

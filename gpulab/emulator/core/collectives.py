@@ -5,6 +5,7 @@ Each lane has left its value in `warp.offered` and the lanes that it names in `w
 
 from gpulab.emulator.core.lanes import is_absent, read_int, write_predicate
 from gpulab.emulator.core.native import at, each, lowest, native
+from gpulab.emulator.core.vectors import lanes_with_word, set_ints
 from gpulab.emulator.records import Ints
 from gpulab.emulator.state import (
     FIRST,
@@ -36,9 +37,7 @@ from gpulab.emulator.state import (
 def give(warp: Warp, op: Op, lanes: int, value: int, holds: int) -> None:
     """The same results for all `lanes`, as far as the op has destinations for them."""
     if not is_absent(op, RESULT):
-        result = at(Ints, warp.registers + op.operands[RESULT])
-        for lane in each(lanes):
-            result[lane] = value
+        set_ints(at(Ints, warp.registers + op.operands[RESULT]), lanes, value)
     if not is_absent(op, RESULT_PREDICATE):
         write_predicate(warp, op.operands[RESULT_PREDICATE], lanes, lanes if holds else 0)
 
@@ -72,10 +71,7 @@ def shuffle(warp: Warp, op: Op, lanes: int, members: int) -> None:
 
 @native
 def lanes_offering(warp: Warp, members: int, value: int) -> int:
-    lanes = 0
-    for lane in range(32):
-        lanes |= (warp.offered[lane] == value) << lane
-    return lanes & members
+    return lanes_with_word(warp.offered, value) & members
 
 
 @native

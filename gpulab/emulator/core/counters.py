@@ -1,9 +1,10 @@
 """Counts the sectors, bank conflicts and atomics of a warp's access, and records the trace."""
 
-from gpulab.emulator.core.caches import access_line
+from gpulab.emulator.core.caches import access_lines
 from gpulab.emulator.core.lanes import stop
-from gpulab.emulator.core.memory import allocation_of, space_of, within_space
+from gpulab.emulator.core.memory import allocation_of, space_of
 from gpulab.emulator.core.native import each, lowest, native, popcount
+from gpulab.emulator.core.vectors import lanes_with_word
 from gpulab.emulator.model import MODEL
 from gpulab.emulator.state import (
     ATOMIC,
@@ -11,6 +12,7 @@ from gpulab.emulator.state import (
     GENERIC,
     GLOBAL,
     LANES,
+    LINE_SLOTS,
     LOAD,
     LOCAL,
     OBSERVE,
@@ -26,23 +28,30 @@ from gpulab.emulator.state import (
 )
 
 L1_SECTORS, SHARED_LATENCY = MODEL.l1_sectors, MODEL.shared_latency
-LOCAL_LINES = 1 << 56
+LOCAL_LINES = 1 << 54
+TAG_MASK = LOCAL_LINES - 1
+# `line_index` counts down from this, so that zeroed memory is an empty table.
+NO_LINE = 255
 
 
 @native
-def add_sectors(profile: Profile, seen: int, tag: int, sectors: int) -> int:
-    """Add to the request's list of lines. `seen`, a one-word Bloom filter, spares most searches."""
-    bit = 1 << ((tag * 0x2545F4914F6CDD1D) >> 58 & 63)
-    index = profile.line_count - 1 if seen & bit else -1
-    while index >= 0 and profile.lines[index].tag != tag:
-        index -= 1
-    if index < 0:
-        index = profile.line_count
-        profile.line_count += 1
-        profile.lines[index].tag = tag
-        profile.lines[index].sectors = 0
-    profile.lines[index].sectors |= sectors
-    return seen | bit
+def add_sectors(profile: Profile, count: int, tag: int, sectors: int) -> int:
+    """Add to the request's list of lines, and return its new length.
+
+    Whether a line is new is hard to predict, so only a collision in `line_index` takes a branch.
+    """
+    lines, slot = profile.lines, (tag * 0x2545F4914F6CDD1D) >> 40 & (LINE_SLOTS - 1)
+    lines[count].tag = tag
+    lines[count].sectors = 0
+    lines[count].slot = slot
+    index = min(NO_LINE - profile.line_index[slot], count)
+    if lines[index].tag != tag:
+        index = 0
+        while lines[index].tag != tag:
+            index += 1
+    profile.line_index[slot] = NO_LINE - index
+    lines[index].sectors |= sectors
+    return count + (index == count)
 
 
 @native
@@ -57,45 +66,38 @@ def stable_address(launch: Launch, address: int) -> int:
 
 
 @native
-def list_global_lines(launch: Launch, lanes: int) -> None:
-    profile, addresses = launch.profile, launch.addresses
-    line, sectors, seen = addresses[lowest(lanes)] >> 7, 0, 0
+def list_global_lines(launch: Launch, lanes: int) -> int:
+    profile, count = launch.profile, 0
     for lane in each(lanes):
-        if addresses[lane] >> 7 != line:
-            seen = add_sectors(profile, seen, line, sectors)
-            line, sectors = addresses[lane] >> 7, 0
-        sectors |= 1 << (addresses[lane] >> 5 & 3)
-    add_sectors(profile, seen, line, sectors)
-    for index in range(profile.line_count):
-        profile.lines[index].tag = stable_address(launch, profile.lines[index].tag << 7) >> 7
+        address = stable_address(launch, launch.addresses[lane])
+        count = add_sectors(profile, count, address >> 7 & TAG_MASK, 1 << (address >> 5 & 3))
+    return count
 
 
 @native
-def list_local_lines(warp: Warp, op: Op, lanes: int) -> None:
+def list_local_lines(warp: Warp, op: Op, lanes: int) -> int:
     """Hardware interleaves local memory: one line holds the same word of all 32 lanes."""
-    seen = 0
-    for lane in each(lanes):
-        line = (
-            LOCAL_LINES + (warp.slot << 30) + (within_space(op, warp.launch.addresses[lane]) >> 2)
-        )
-        for word in range((op.size + 3) >> 2):
-            seen = add_sectors(warp.launch.profile, seen, line + word, 1 << (lane >> 3))
+    profile, addresses, count = warp.launch.profile, warp.launch.addresses, 0
+    for word in range((op.size + 3) >> 2):
+        first = LOCAL_LINES + (warp.slot << 32) + word
+        for lane in each(lanes):
+            line = first + ((addresses[lane] & 0xFFFFFFFF) >> 2)
+            count = add_sectors(profile, count, line, 1 << (lane >> 3))
+    return count
 
 
 @native
 def count_cached(warp: Warp, op: Op, space: int, lanes: int) -> int:
     """Count a request to global or local memory, and return its latency."""
-    launch, profile = warp.launch, warp.launch.profile
-    profile.line_count = 0
-    if space == GLOBAL:
-        list_global_lines(launch, lanes)
-    else:
-        list_local_lines(warp, op, lanes)
-    sectors = latency = 0
-    for index in range(profile.line_count):
-        line = profile.lines[index]
-        sectors += popcount(line.sectors)
-        latency = max(latency, access_line(warp, op, line.tag, line.sectors))
+    launch, lines = warp.launch, warp.launch.profile.lines
+    count = (
+        list_global_lines(launch, lanes) if space == GLOBAL else list_local_lines(warp, op, lanes)
+    )
+    sectors = 0
+    for index in range(count):
+        sectors += popcount(lines[index].sectors)
+        warp.launch.profile.line_index[lines[index].slot] = 0
+    latency = access_lines(warp, op, count)
     counts = launch.counts[op.index]
     if space == GLOBAL and op.variant == LOAD:
         counts.global_load_requests += 1
@@ -109,7 +111,7 @@ def count_cached(warp: Warp, op: Op, space: int, lanes: int) -> int:
     elif op.variant == STORE:
         counts.local_store_requests += 1
         counts.local_store_sectors += sectors
-    passes = max(profile.line_count, (sectors + L1_SECTORS - 1) // L1_SECTORS)
+    passes = max(count, (sectors + L1_SECTORS - 1) // L1_SECTORS)
     warp.block.l1_cycles += passes
     return latency + passes
 
@@ -133,16 +135,16 @@ def bank_passes(launch: Launch, lanes: int) -> int:
 
 
 @native
-def count_shared(warp: Warp, op: Op, lanes: int) -> int:
+def count_shared(warp: Warp, op: Op, lanes: int, may_conflict: bool) -> int:
     """Wide accesses go 128 bytes at a time: by half warps at 8 bytes, by quarters at 16."""
-    width = min(LANES, 128 // op.size)
+    width = LANES if op.size <= 4 else 16 if op.size == 8 else 8
     passes = 0
-    for phase in range(LANES // width):
-        phase_lanes = lanes & ((1 << width) - 1) << phase * width
-        if phase_lanes:
-            phase_passes = bank_passes(warp.launch, phase_lanes)
-            warp.launch.counts[op.index].shared_bank_conflicts += phase_passes - 1
-            passes += phase_passes
+    while lanes:
+        phase_lanes = lanes & ((1 << width) - 1) << (lowest(lanes) & -width)
+        lanes &= ~phase_lanes
+        phase_passes = bank_passes(warp.launch, phase_lanes) if may_conflict else 1
+        warp.launch.counts[op.index].shared_bank_conflicts += phase_passes - 1
+        passes += phase_passes
     warp.block.l1_cycles += passes
     return SHARED_LATENCY + passes
 
@@ -155,9 +157,7 @@ def count_atomics(warp: Warp, op: Op, space: int, lanes: int) -> None:
     most = 0
     while lanes:
         address = launch.addresses[lowest(lanes)]
-        same = 0
-        for lane in each(lanes):
-            same |= (launch.addresses[lane] == address) << lane
+        same = lanes & lanes_with_word(launch.addresses, address)
         lanes &= ~same
         most = max(most, popcount(same))
         if space == GLOBAL:
@@ -168,7 +168,8 @@ def count_atomics(warp: Warp, op: Op, space: int, lanes: int) -> None:
 
 
 @native
-def count_access(warp: Warp, op: Op) -> int:
+def count_access(warp: Warp, op: Op, notable: int) -> int:
+    """Lanes that are not `notable` add no sector and no conflict."""
     remaining, latency = warp.active, 0
     while remaining:
         space, lanes = space_of(op, warp.launch.addresses[lowest(remaining)]), remaining
@@ -180,9 +181,9 @@ def count_access(warp: Warp, op: Op) -> int:
         if op.variant == ATOMIC:
             count_atomics(warp, op, space, lanes)
         if space == SHARED:
-            latency = max(latency, count_shared(warp, op, lanes))
+            latency = max(latency, count_shared(warp, op, lanes, notable != 0))
         elif space == GLOBAL or space == LOCAL:  # noqa: SIM109
-            latency = max(latency, count_cached(warp, op, space, lanes))
+            latency = max(latency, count_cached(warp, op, space, lanes & notable))
     # Independent loads are in flight together, so a wave of them waits only for its slowest.
     if op.flags & OPENS_WAVE:
         warp.wave_latency = 0

@@ -58,7 +58,7 @@ def _write(builder: Any, address: Any, value: Any, size: int = 8) -> None:
     builder.store(builder.trunc(value, item), builder.inttoptr(address, item.as_pointer()), align=1)
 
 
-def _intrinsic(name: str, result: Callable[..., Any], emit: Callable[..., Any]) -> Any:
+def intrinsic(name: str, result: Callable[..., Any], emit: Callable[..., Any]) -> Any:
     """A function of words. `result` sees Numba's types, `emit` a builder and LLVM's values."""
 
     def stub(*arguments: Any) -> Any:
@@ -181,10 +181,10 @@ if TYPE_CHECKING:
     def call(function: int, *words: int | Pointer) -> int: ...
 
 else:
-    _word_function = functools.partial(_intrinsic, result=lambda *_: types.int64)
+    _word_function = functools.partial(intrinsic, result=lambda *_: types.int64)
 
-    at = _intrinsic("at", lambda kind, _: kind.instance_type, lambda _, kind, address: address)
-    each = _intrinsic("each", lambda _: _LaneIterator(), cgutils.alloca_once_value)
+    at = intrinsic("at", lambda kind, _: kind.instance_type, lambda _, kind, address: address)
+    each = intrinsic("each", lambda _: _LaneIterator(), cgutils.alloca_once_value)
     lowest = _word_function("lowest", emit=_lowest)
     popcount = _word_function("popcount", emit=lambda builder, mask: builder.ctpop(mask))
     call = _word_function("call", emit=_call)

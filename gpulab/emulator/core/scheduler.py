@@ -49,8 +49,6 @@ def observe(warp: Warp, op: Op) -> None:
     launch = warp.launch
     if warp.traced:
         call(launch.record_event, warp, op)
-    if op.kind == OBSERVE and launch.count_access:
-        call(launch.count_access, warp, op)
     if op.kind == OBSERVE and launch.check_access:
         call(launch.check_access, warp, op)
     warp.op = op[1]

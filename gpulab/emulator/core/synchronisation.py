@@ -8,6 +8,8 @@ from gpulab.emulator.core.collectives import complete, give, lanes_offering
 from gpulab.emulator.core.divergence import enqueue, go_to, pick_group
 from gpulab.emulator.core.lanes import is_absent, read_int, read_predicate, read_word, stop
 from gpulab.emulator.core.native import at, call, each, lowest, native, popcount
+from gpulab.emulator.core.vectors import lanes_with_int, lanes_with_word, set_ints, set_words
+from gpulab.emulator.records import Ints
 from gpulab.emulator.state import (
     ALIGNED,
     BAD_BARRIER,
@@ -41,11 +43,8 @@ def make_runnable(warp: Warp) -> None:
 def lanes_at(warp: Warp, lanes: int) -> int:
     """Those of the syncing `lanes` that wait where the first of them does."""
     first = lowest(lanes)
-    together = 0
-    for lane in each(lanes):
-        if warp.sync_ops[lane] == warp.sync_ops[first] and warp.depth[lane] == warp.depth[first]:
-            together |= 1 << lane
-    return together
+    lanes &= lanes_with_word(warp.sync_ops, warp.sync_ops[first])
+    return lanes & lanes_with_int(warp.depth, warp.depth[first])
 
 
 @native
@@ -98,7 +97,8 @@ def arrive_at_barrier(warp: Warp) -> None:
     if number >= 16 or threads % LANES:
         stop(warp, op, first, BAD_BARRIER, 0)
         return
-    for lane in each(warp.live):
+    agreeing = lanes_at(warp, warp.live) if op.constants >> FIRST & 1 else 0
+    for lane in each(warp.live & ~agreeing):
         other = at(Op, warp.sync_ops[lane])
         is_elsewhere = other.address != op.address and (op.flags | other.flags) & ALIGNED != 0
         if is_elsewhere or read_int(warp, other, FIRST, lane) != number:
@@ -143,12 +143,11 @@ def release_lanes(warp: Warp) -> None:
     while unexamined:
         first = lowest(unexamined)
         op = at(Op, warp.sync_ops[first])
-        members = 0
-        for lane in each(unexamined):
+        members = unexamined & lanes_with_int(warp.members, warp.members[first])
+        for lane in each(members & ~lanes_with_word(warp.sync_ops, op.address)):
             other = at(Op, warp.sync_ops[lane])
-            is_same_kind = other.variant == op.variant and other.size == op.size
-            if is_same_kind and warp.members[lane] == warp.members[first]:
-                members |= 1 << lane
+            if other.variant != op.variant or other.size != op.size:
+                members &= ~(1 << lane)
         unexamined &= ~members
         if warp.members[first] & warp.live != members:
             continue
@@ -164,26 +163,38 @@ def release_lanes(warp: Warp) -> None:
 
 
 @native
-def synchronise(warp: Warp, op: Op) -> None:
+def offer(warp: Warp, op: Op) -> None:
     active = warp.active
-    named = read_int(warp, op, MEMBERS, lowest(active))
-    holds = read_predicate(warp, op, VALUE) if op.size == 0 else 0
-    is_uniform = True
-    for lane in each(active):
-        members = read_int(warp, op, MEMBERS, lane)
-        if not members >> lane & 1:
-            stop(warp, op, lane, NOT_A_MEMBER, members)
-            return
-        is_uniform = is_uniform and members == named
-        warp.members[lane] = members
-        warp.sync_ops[lane] = op.address
-        if op.size == 0:
-            warp.offered[lane] = holds >> lane & 1
-        elif op.size == 4:
-            warp.offered[lane] = read_int(warp, op, VALUE, lane)
-        else:
+    if op.constants >> VALUE & 1:
+        set_words(warp.offered, active, op.operands[VALUE] if op.size else op.operands[VALUE] != 0)
+    elif op.size == 0:
+        set_words(warp.offered, active, 0)
+        set_words(warp.offered, active & read_predicate(warp, op, VALUE), 1)
+    elif op.size == 4:
+        offered, values = warp.offered, at(Ints, warp.registers + op.operands[VALUE])
+        for lane in each(active):
+            offered[lane] = values[lane]
+    else:
+        for lane in each(active):
             warp.offered[lane] = read_word(warp, op, VALUE, lane)
-    if is_uniform and named & warp.live == active and op.variant < BARRIER:
+
+
+@native
+def synchronise(warp: Warp, op: Op) -> None:
+    active = unexamined = warp.active
+    lanes = named = 0
+    while unexamined:
+        lanes, named = unexamined, read_int(warp, op, MEMBERS, lowest(unexamined))
+        if not op.constants >> MEMBERS & 1:
+            lanes &= lanes_with_int(at(Ints, warp.registers + op.operands[MEMBERS]), named)
+        if lanes & ~named:
+            stop(warp, op, lowest(lanes & ~named), NOT_A_MEMBER, named)
+            return
+        set_ints(warp.members, lanes, named)
+        unexamined &= ~lanes
+    set_words(warp.sync_ops, active, op.address)
+    offer(warp, op)
+    if lanes == active and named & warp.live == active and op.variant < BARRIER:
         finish_collective(warp, op, active, active)
         go_to(warp, op[1])
     else:

@@ -175,6 +175,17 @@ class Value:
         a, b = self.beside(other)
         return select(a > b, a, b)
 
+    def reduce(self, intrinsic: str) -> Value:
+        """One number from a vector of integers, such as their "umax"."""
+        item = self.type.llvm(False)
+        name = f"@llvm.vector.reduce.{intrinsic}.v{LANES}{item}"
+        self.code.declarations.add(f"declare {item} {name}({self.llvm_type})")
+        return self.code.emit(self.type, False, f"call {item} {name}({self})")
+
+    def of_previous_lane(self) -> Value:
+        lanes = self.code.per_lane(U32, lambda lane: max(0, lane - 1))
+        return self.code.emit(self.type, True, f"shufflevector {self}, {self}, {lanes}")
+
     def pack(self) -> Value:
         """A vector of predicates as a word with a bit for each lane."""
         return self.code.emit(U32, False, f"bitcast {self.broadcast()} to i32")
@@ -231,6 +242,12 @@ class Code:
         items = ", ".join(str(self.constant(type, number(lane))) for lane in range(LANES))
         return Value(self, type, True, f"<{items}>")
 
+    def vector(self, items: list[Value]) -> Value:
+        result = Value(self, items[0].type, True, "poison")
+        for lane, item in enumerate(items):
+            result = self.emit(item.type, True, f"insertelement {result}, {item}, i32 {lane}")
+        return result
+
     def pointer(self, address: Value) -> str:
         return "ptr " + self.emit(U64, False, f"inttoptr {address} to ptr").name
 
@@ -238,8 +255,10 @@ class Code:
         text = f"load {type.llvm(is_vector)}, {self.pointer(address)}, align 1"
         return self.emit(type, is_vector, text)
 
-    def store(self, address: Value, value: Value) -> None:
-        self.lines.append(f"store {value}, {self.pointer(address)}, align 1")
+    def store(self, address: Value, value: Value, is_volatile: bool = False) -> None:
+        self.lines.append(
+            f"store{' volatile' * is_volatile} {value}, {self.pointer(address)}, align 1"
+        )
 
     def call(self, function: Value, *words: Value) -> Value:
         target = self.pointer(function).removeprefix("ptr ")

@@ -3,11 +3,11 @@
 import functools
 
 from gpulab.emulator.handlers.form import Form, Handler, Shape
-from gpulab.emulator.handlers.values import U32, U64, Value
+from gpulab.emulator.handlers.values import U32, U64, Value, select
 from gpulab.emulator.handlers.views import View
-from gpulab.emulator.instructions.memory import address_of
+from gpulab.emulator.instructions.addressing import address_of
 from gpulab.emulator.model import MODEL
-from gpulab.emulator.state import CONDITION, NOT_TAKEN, POLL_LIMIT, TAKEN, Op
+from gpulab.emulator.state import CONDITION, GLOBAL, LOCAL, NOT_TAKEN, POLL_LIMIT, SHARED, TAKEN, Op
 
 
 @functools.cache
@@ -65,10 +65,31 @@ def count() -> Handler:
     return form.finish()
 
 
+def _lanes_to_count(addresses: Value, active: Value, space: int) -> Value:
+    """The lanes that the counters must look at. Most only repeat what their neighbour asks for."""
+    if space == SHARED:
+        words = (addresses >> 2).to(U32)
+        lowest = select(active.unpack(), words, -1).reduce("umin")
+        # Fewer than 32 words in a row lie in different banks.
+        return select(((words - lowest >= 32).pack() & active) != 0, active, 0)
+    if space == GLOBAL:
+        repeats = (addresses ^ addresses.of_previous_lane()) >> 5 == 0
+        return active & ~(repeats.pack() & active << 1)
+    if space == LOCAL:
+        words = (addresses >> 2).to(U32)
+        return active & ~((words == words.of_previous_lane()).pack() & active << 1 & 0xFEFEFEFE)
+    return active
+
+
 @functools.cache
-def observe(address: Shape) -> Handler:
+def observe(address: Shape, space: int) -> Handler:
     """Precedes each access of an observed launch, and leaves its addresses for the observers."""
     form = Form(shapes=(address,))
-    form.code.store(form.warp.launch.addresses.address, address_of(form, form.operands[0]))
-    form.stop_at(form.op)
+    launch, addresses = form.warp.launch, address_of(form, form.operands[0])
+    form.code.store(launch.addresses.address, addresses)
+    with form.code.when(launch.count_access != 0):
+        lanes = _lanes_to_count(addresses, form.active, space).to(U64)
+        form.code.call(launch.count_access, form.warp.address, form.op.address, lanes)
+    with form.code.when((launch.check_access | form.warp.traced) != 0):
+        form.stop_at(form.op)
     return form.finish()

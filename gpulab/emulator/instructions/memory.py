@@ -1,122 +1,32 @@
-"""Loads, stores and atomics.
-
-Each lane's address is checked on the spot if it lies in an array, and by the core otherwise.
-A warp that accesses one place, or a row of neighbours, needs one check for all its lanes.
-"""
+"""Loads, stores and atomics."""
 
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from gpulab.emulator.handlers.form import Form, Shape
-from gpulab.emulator.handlers.values import U32, U64, Value, select
+from gpulab.emulator.handlers.values import U64, Value, select
 from gpulab.emulator.instructions.access import FRAME, Access, describe_access
+from gpulab.emulator.instructions.addressing import Addressing
 from gpulab.emulator.instructions.floating import decode, encode
 from gpulab.emulator.instructions.table import BITS, FLOATS, HALVES, INTEGERS, handler
-from gpulab.emulator.state import (
-    ALL_LANES,
-    ALLOCATION_IDS,
-    CONSTANT,
-    LANES,
-    LOAD,
-    LOCAL,
-    OFFSET_BITS,
-    POLL_LIMIT,
-    SHARED,
-    STRONG,
-)
+from gpulab.emulator.state import ALL_LANES, CONSTANT, LANES, LOCAL, POLL_LIMIT, SHARED, STRONG
 from gpulab.errors import CompileError
 
 _STORED = f"b8 u8 s8 {BITS} {INTEGERS} {FLOATS}"
-# Below this many active lanes, a loop over them is quicker than looking for a pattern.
-_FEW_LANES = 6
+# Below this many active lanes, a loop over them is quicker than any vectors.
+_FEW_LANES = 5
 
 
-def address_of(form: Form, operand: Shape) -> Value:
-    if operand.kind != "address":
-        raise CompileError("it needs an address in square brackets")
-    base, offset = operand.items
-    type = U32 if base.bits == 32 else U64
-    return (form.read(base, type) + form.slot(offset).to(type)).to(U64)
-
-
-class _Memory:
-    """The memory of one access, with all that does not depend on the lane loaded beforehand."""
-
-    def __init__(self, form: Form, access: Access, operand: Shape) -> None:
-        self.form, self.access, self.operand = form, access, operand
-        self.launch = form.warp.launch
-        if access.space == SHARED:
-            self._start, self._size = form.warp.block.shared, self.launch.shared_bytes
-        elif access.space in (LOCAL, FRAME):
-            self._start, self._stride = form.warp.local, self.launch.local_stride
-        else:
-            self._allocations = self.launch.allocations
-
-    def _locate(self, address: Value, span: int, lane: Value) -> tuple[Value, Value]:
-        """The host address, and whether `span` bytes from it are plainly in bounds."""
-        if self.access.space == SHARED:
-            host, offset, size = self._start + address, address, self._size
-        elif self.access.space in (LOCAL, FRAME):
-            host, offset = self._start + lane * self._stride + address, address
-            size = self.form.warp.stack_top[lane].to(U64)
-        else:
-            found = self._allocations[address >> OFFSET_BITS & ALLOCATION_IDS - 1]
-            host, offset = address + found.to_host, address - found.begin
-            size = found.readable_bytes if self.access.kind == LOAD else found.writable_bytes
-        is_aligned = (address & self.access.size - 1) == 0
-        if span == self.access.size:
-            return host, is_aligned & (offset < (size & -span))
-        return host, is_aligned & (offset < size) & (size - offset >= span)
-
-    @contextmanager
-    def each_lane(self) -> Iterator[Value]:
-        """Loop over the host addresses of the active lanes, and stop at a fault."""
-        form = self.form
-        with form.each_lane() as lane:
-            address = address_of(form, self.operand)
-            host, is_plain = self._locate(address, self.access.size, lane)
-
-            def ask_the_core() -> Value:
-                where = (form.warp.address, form.op.address, lane, address)
-                resolved = form.code.call(self.launch.resolve, *where)
-                with form.code.when(resolved == 0, rarely=True):
-                    form.stop_at(form.op)
-                return resolved
-
-            is_checked = self.access.space == FRAME
-            yield host if is_checked else form.code.unless(~is_plain, host, ask_the_core)
-
-    @contextmanager
-    def when_strided(self, stride: int) -> Iterator[Value]:
-        """If the active lanes access `start + stride * lane`: the host address of `start`."""
-        form, code = self.form, self.form.code
-        first, last = form.active.lowest_bit().to(U64), (31 - form.active.leading_zeros()).to(U64)
-        with form.in_lane(first):
-            start = address_of(form, self.operand) - first * stride
-        with form.in_lane(last):
-            ends_fit = address_of(form, self.operand) - last * stride == start
-        with code.when(ends_fit):
-            base, offset = self.operand.items
-            type = U32 if base.bits == 32 else U64
-            steps = code.per_lane(type, lambda lane: lane * stride)
-            strays = form.read(base, type) != (start - form.slot(offset)).to(type) + steps
-            span = self.access.size + stride * (LANES - 1)
-            host, is_plain = self._locate(start, span, first)
-            with code.when(is_plain & ((strays.pack() & form.active) == 0)):
-                yield host
-
-    def finish(self, ticks: int = 1, polls: int = 0) -> None:
-        """Go on, unless this access ends the warp's turn."""
-        form = self.form
-        if self.access.space not in (CONSTANT, LOCAL, FRAME):
-            if polls:
-                form.warp.polls += polls
-            budget = form.warp.budget - ticks
-            form.warp.budget = budget
-            with form.code.when(budget.view("s") <= 0, rarely=True):
-                form.stop_at(form.op[1])
-        form.go_to(form.op[1])
+def _go_on(form: Form, access: Access, ticks: int = 1, polls: int = 0) -> None:
+    """An access that other warps can see may end the turn."""
+    if access.space not in (CONSTANT, LOCAL, FRAME):
+        if polls:
+            form.warp.polls += polls
+        budget = form.warp.budget - ticks
+        form.warp.budget = budget
+        with form.code.when(budget.view("s") <= 0, rarely=True):
+            form.stop_at(form.op[1])
+    form.go_to(form.op[1])
 
 
 def _elements(operand: Shape, access: Access) -> list[tuple[int, Shape]]:
@@ -131,48 +41,66 @@ def _elements(operand: Shape, access: Access) -> list[tuple[int, Shape]]:
 def load(form: Form) -> None:
     access = describe_access("ld", form)
     form.expect_operands(2)
-    memory, code = _Memory(form, access, form.operands[1]), form.code
-    polls = POLL_LIMIT // 32 if access.flags & STRONG else 0
+    memory, code = Addressing(form, access, form.operands[1]), form.code
+    elements = _elements(form.operands[0], access)
+    go_on = functools.partial(
+        _go_on, form, access, 1, POLL_LIMIT // 32 * bool(access.flags & STRONG)
+    )
 
     def load_from(host: Value, is_row: bool = False) -> None:
-        for offset, item in _elements(form.operands[0], access):
+        for offset, item in elements:
             form.write(item, code.load(host + offset, access.type, is_row), may_be_wider=True)
 
-    address_of(form, memory.operand)  # refuses a wrong operand
-    if access.space not in (LOCAL, FRAME):
-        with code.when(form.active.call("ctpop") >= _FEW_LANES):
-            if access.count == 1 and memory.operand.items[0].kind == "register":
-                with memory.when_strided(access.size) as host:
-                    load_from(host, is_row=True)
-                    memory.finish(polls=polls)
+    with code.when(form.active.call("ctpop") >= _FEW_LANES):
+        if access.count == 1 and not (memory.is_per_lane or memory.is_constant):
+            with memory.when_strided(access.size) as host:
+                load_from(host, is_row=True)
+                go_on()
+        if not memory.is_per_lane:
             with memory.when_strided(0) as host:
                 load_from(host)
-                memory.finish(polls=polls)
+                go_on()
+        if not memory.is_constant:
+            with memory.when_in_one_array() as host_of:
+                if access.count == 1:
+                    values = [code.load(host_of(lane), access.type) for lane in range(LANES)]
+                    form.write(elements[0][1], code.vector(values), may_be_wider=True)
+                else:
+                    with form.each_lane() as lane:
+                        load_from(host_of(lane))
+                go_on()
     with memory.each_lane() as host:
         load_from(host)
-    memory.finish(polls=polls)
+    go_on()
 
 
 @handler("st", _STORED)
 def store(form: Form) -> None:
     access = describe_access("st", form)
     form.expect_operands(2)
-    memory, code = _Memory(form, access, form.operands[0]), form.code
+    memory, code = Addressing(form, access, form.operands[0]), form.code
 
     def store_to(host: Value) -> None:
         for offset, item in _elements(form.operands[1], access):
             code.store(host + offset, form.read(item, access.type, may_be_wider=True))
 
-    address_of(form, memory.operand)  # refuses a wrong operand
-    if access.space not in (LOCAL, FRAME):
-        memory.launch.changes += 1
-        if access.count == 1:
-            with code.when(form.active == ALL_LANES), memory.when_strided(access.size) as host:
-                store_to(host)
-                memory.finish()
+    if not memory.is_per_lane:
+        form.warp.launch.changes += 1
+    if access.count == 1 and not (memory.is_per_lane or memory.is_constant):
+        with code.when(form.active == ALL_LANES), memory.when_strided(access.size) as host:
+            store_to(host)
+            _go_on(form, access)
+    if not memory.is_constant:
+        with (
+            code.when(form.active.call("ctpop") >= _FEW_LANES),
+            memory.when_in_one_array() as host_of,
+        ):
+            with form.each_lane() as lane:
+                store_to(host_of(lane))
+            _go_on(form, access)
     with memory.each_lane() as host:
         store_to(host)
-    memory.finish()
+    _go_on(form, access)
 
 
 _ON_INTEGERS: dict[str, Callable[..., Value]] = {
@@ -212,15 +140,14 @@ def _atomic(form: Form, has_result: bool) -> None:
     name = form.one_of(*known)
     form.expect_operands(has_result + 2 + (name == "cas"))
     address, *sources = form.operands[has_result:]
-    memory = _Memory(form, access, address)
-    with memory.each_lane() as host:
+    with Addressing(form, access, address).each_lane() as host:
         old = form.code.load(host, access.type)
         new = known[name](old, *(form.read(source, access.type) for source in sources))
         form.code.store(host, new)
-        memory.launch.changes += (new.view("u") != old.view("u")).to(U64)
+        form.warp.launch.changes += (new.view("u") != old.view("u")).to(U64)
         if has_result:
             form.write(form.operands[0], old)
-    memory.finish(ticks=4, polls=POLL_LIMIT // 8 if name in ("cas", "exch") else 1)
+    _go_on(form, access, ticks=4, polls=POLL_LIMIT // 8 if name in ("cas", "exch") else 1)
 
 
 _ATOMIC_TYPES = f"{BITS} u32 s32 u64 s64 {FLOATS} {HALVES}"

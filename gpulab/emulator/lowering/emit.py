@@ -210,7 +210,8 @@ class _FunctionEmitter:
             draft.variant, draft.space, draft.size = access.kind, access.space, access.size
             if self._emitter.is_observed and access.is_observed:
                 slots = []
-                handler = internal.observe(registers.shape(step.operands[step.has_result], slots))
+                address = registers.shape(step.operands[step.has_result], slots)
+                handler = internal.observe(address, access.space)
                 slots += [access.count.bit_length() - 1, *[0] * (OPERAND_SLOTS - 3)]
                 observer = replace(draft, handler=handler, operands=slots, kind=state.OBSERVE)
                 observer.flags = access.flags | load_flags
