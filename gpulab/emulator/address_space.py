@@ -26,6 +26,10 @@ MEMORY_LIMIT = min(
     MODEL.memory_bytes, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
 )
 
+_IDS = range(FIRST_ALLOCATION_ID, ALLOCATION_IDS)
+# Arrays lie so far apart that no 32-bit index into one reaches the next. Coprime with len(_IDS).
+_ID_SPACING = 67
+
 
 @dataclass
 class Region:
@@ -56,7 +60,7 @@ class AddressSpace:
         self._table = Allocation.table(ALLOCATION_IDS)
         self.allocations = Allocation(self._table.ctypes.data)
         self._regions: dict[int, Region] = {}
-        self._next_id = FIRST_ALLOCATION_ID
+        self._turn = 0
         self._owned_bytes = 0
         self._lock = threading.Lock()
         self._released: deque[Region] = deque()
@@ -108,18 +112,14 @@ class AddressSpace:
 
     def _unused_ids(self, count: int) -> int:
         """Ids go round in turn, so that a dangling pointer stays invalid as long as it can."""
-        for _ in range(ALLOCATION_IDS):
-            first = (
-                self._next_id if self._next_id + count <= ALLOCATION_IDS else FIRST_ALLOCATION_ID
-            )
+        for step in range(len(_IDS)):
+            first = _IDS[(self._turn + step) * _ID_SPACING % len(_IDS)]
             holders = [self._regions.get(id) for id in range(first, first + count)]
-            if all(holder is None or holder.memory is None for holder in holders):
-                self._next_id = first + count
+            is_free = all(holder is None or holder.memory is None for holder in holders)
+            if is_free and first + count <= ALLOCATION_IDS:
+                self._turn += step + 1
                 return first
-            self._next_id = first + 1
-        raise OutOfMemoryError(
-            f"the emulator holds at most {ALLOCATION_IDS - FIRST_ALLOCATION_ID:,} arrays at a time"
-        )
+        raise OutOfMemoryError(f"the emulator holds at most {len(_IDS):,} arrays at a time")
 
     def release(self, region: Region) -> None:
         """The garbage collector calls this at any time, so it must not wait for the lock."""
@@ -137,7 +137,15 @@ class AddressSpace:
             self._owned_bytes -= region.owned_bytes
             region.memory = None
 
+    def region_at(self, address: int) -> Region | None:
+        return self._regions.get(address >> OFFSET_BITS)
+
     def nearest(self, address: int) -> Region | None:
         """The allocation that an address was most likely derived from."""
-        here, above = (self._regions.get(address + step >> OFFSET_BITS) for step in (0, 1 << 31))
-        return here if here and address < here.begin + here.size else above or here
+        here, id = self.region_at(address), address >> OFFSET_BITS
+        if here and address <= here.begin + here.size:
+            return here
+        # An index of -1 lands just below an array, or far above it if it was unsigned.
+        steps = (0, 1, *range(-1, -17, -1), *range(2, 9))
+        nearby = [region for step in steps if (region := self._regions.get(id + step))]
+        return min(nearby, key=lambda r: (r.memory is None, abs(address - r.begin)), default=None)

@@ -220,7 +220,7 @@ class Diagnostician:
         launch, warps = self._launch, resident_warps(self._launch)
         warp = next(warp for warp in warps if warp.active)
         advice = self._census(warps)
-        if unstarted := launch.block_count - launch.blocks_started:
+        if (unstarted := launch.block_count - launch.blocks_started) and not launch.block_seed:
             advice += f"\nBlocks that cannot start until a running one ends: {unstarted:,}"
         what = (
             f"deadlock: threads have spun for {PATIENCE_SECONDS:g} seconds and nothing has changed"
@@ -229,7 +229,7 @@ class Diagnostician:
 
     def whereabouts(self) -> str:
         launch = self._launch
-        progress = f"{launch.blocks_finished:,} of {launch.block_count:,} blocks"
+        progress = f"{launch.blocks_finished:,} of {launch.grid.view(3).prod():,} blocks"
         census = self._census(resident_warps(launch)[:64])
         return f"{self.kernel.name} was stopped after {progress}. Among its first warps:\n{census}"
 

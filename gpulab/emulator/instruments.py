@@ -2,7 +2,7 @@
 
 import ctypes
 import mmap
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from gpulab.emulator.lowering import Program
 from gpulab.emulator.lowering.frames import round_up
 from gpulab.emulator.model import MODEL
 from gpulab.emulator.records import Words
+from gpulab.emulator.settings import Settings
 from gpulab.emulator.state import (
     CACHE_WAYS,
     SANITIZER_BUCKETS,
@@ -23,9 +24,6 @@ from gpulab.emulator.state import (
 )
 from gpulab.errors import ArgumentError
 
-if TYPE_CHECKING:
-    from gpulab.emulator.launch import Settings
-
 MAX_TRACE_EVENTS = 200_000
 SANITIZER_BYTES = MEMORY_LIMIT // 2
 # The sanitizer looks whether it is full once for each access of a warp, and needs less for one.
@@ -34,7 +32,7 @@ _LINE_BYTES = 128
 
 
 class Instruments:
-    def __init__(self, launch: Launch, program: Program, settings: "Settings") -> None:
+    def __init__(self, launch: Launch, program: Program, settings: Settings) -> None:
         self.counts = Counts.table(len(program.ops))
         self.profile = launch.profile = Profile.new()
         self.events = TraceEvent.table(0)
@@ -77,6 +75,9 @@ class Instruments:
         sanitizer.buckets, sanitizer.free = Words(start), start + 8 * SANITIZER_BUCKETS
         sanitizer.end = start + SANITIZER_BYTES - _SANITIZER_SLACK
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
         if self._arena is not None:
             self._arena.close()

@@ -1,5 +1,6 @@
 """The emulated GPU, and the modules that are loaded on it."""
 
+import functools
 import struct
 from collections.abc import Callable, Sequence
 
@@ -7,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.emulator.address_space import AddressSpace, Buffer
-from gpulab.emulator.launch import Dim3, Launcher, Settings
-from gpulab.emulator.lowering import Linkage, lower
+from gpulab.emulator.launch import Launcher
+from gpulab.emulator.lowering import Linkage, Variant, lower
 from gpulab.emulator.report import Report, Reporter
+from gpulab.emulator.settings import Dim3, Request, Settings
 from gpulab.emulator.sources import Sources
 from gpulab.emulator.state import FUNCTION_SPACING
 from gpulab.errors import ArgumentError, CompileError, UnsupportedError
@@ -70,19 +72,19 @@ class LoadedModule:
             self._buffers[key].bytes[: len(content)] = np.frombuffer(content, np.uint8)
         parameters = machine.launcher.parameters.address
         self._linked = Linkage(module, sources, addresses, self._code.address, parameters)
-        self._programs: dict[tuple[str, bool], Reporter] = {}
+        self._programs: dict[tuple[str, Variant], Reporter] = {}
 
     def variable(self, name: str) -> Buffer:
         if ("", name) not in self._buffers:
             raise ArgumentError(f"the module has no variable {name!r} in global or constant memory")
         return self._buffers["", name]
 
-    def prepare(self, name: str, is_observed: bool) -> Reporter:
-        if (name, is_observed) not in self._programs:
+    def prepare(self, name: str, variant: Variant) -> Reporter:
+        if (name, variant) not in self._programs:
             kernel = self._module.functions[name]
-            program = lower(self._linked, kernel, is_observed)
-            self._programs[name, is_observed] = Reporter(program, self._linked, kernel)
-        return self._programs[name, is_observed]
+            program = lower(self._linked, kernel, variant)
+            self._programs[name, variant] = Reporter(program, self._linked, kernel)
+        return self._programs[name, variant]
 
     def launch(
         self,
@@ -102,8 +104,8 @@ class LoadedModule:
                     f"{parameter.name} has {parameter.size} bytes, not {len(value)}"
                 )
             parameters[offset : offset + len(value)] = value
-        launcher, prepared = self._machine.launcher, self.prepare(name, settings.is_observed)
-        return launcher.run(prepared, grid, block, parameters, shared_bytes, settings)
+        request = Request(grid, block, bytes(parameters), shared_bytes, settings)
+        return self._machine.launcher.run(functools.partial(self.prepare, name), request)
 
 
 def _encode(item: Constant, variable: Variable, addresses: dict[tuple[str, str], int]) -> bytes:

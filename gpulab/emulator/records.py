@@ -85,15 +85,25 @@ class Record(Pointer):
     @classmethod
     def new(cls, count: int = 1) -> Self:
         """The first of `count` zeroed records, which owns the memory of all."""
-        memory = cls.table(count)
-        record = cls(memory.ctypes.data)
-        record.__dict__["_memory"] = memory
+        words = (ctypes.c_int64 * (count * cls.stride() // 8))()
+        record = cls(ctypes.addressof(words))
+        record.__dict__["_words"] = words
         return record
 
     @classmethod
     def column(cls, name: str) -> int:
         """Where a field starts in a row of `table`."""
         return cls.fields()[name].offset // 8
+
+    def update(self, **values: int | tuple[int, ...]) -> None:
+        """Set many fields of a record from `new` at once, which is quicker than one by one."""
+        words, fields = self.__dict__["_words"], self.fields()
+        for name, value in values.items():
+            start = fields[name].offset // 8
+            if isinstance(value, tuple):
+                words[start : start + len(value)] = value
+            else:
+                words[start] = value
 
     def __getitem__(self, index: int) -> Self:
         return type(self)(self.address + index * self.stride())

@@ -48,6 +48,7 @@ class Reporter:
 
     def __init__(self, program: Program, linked: Linkage, kernel: Function) -> None:
         self.program, self.linked, self.name = program, linked, kernel.name
+        self.has_overlapping_writes = False
 
     @cached_property
     def _place_of(self) -> dict[int, tuple[str, int]]:

@@ -28,12 +28,12 @@ CARRY_REGISTER = 8 * LANES
 BRANCH, SWITCH, CALL, RETURN, EXIT, SYNC, FENCE, MALLOC, FREE, HOST, COUNT, OBSERVE = range(1, 13)
 
 # Op.variant of a SYNC.
-SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_BUTTERFLY, SHUFFLE_INDEX = range(4)
-VOTE_ALL, VOTE_ANY, VOTE_UNIFORM, VOTE_BALLOT, MATCH_ANY, MATCH_ALL = range(4, 10)
-REDUCE_ADD, REDUCE_AND, REDUCE_OR, REDUCE_XOR, REDUCE_MIN, REDUCE_MAX = range(10, 16)
-SYNCWARP, BARRIER, BARRIER_ARRIVE, BARRIER_COUNT, BARRIER_AND, BARRIER_OR = range(16, 22)
+SHUFFLE, VOTE_ALL, VOTE_ANY, VOTE_UNIFORM, VOTE_BALLOT, MATCH_ANY, MATCH_ALL = range(7)
+REDUCE_ADD, REDUCE_AND, REDUCE_OR, REDUCE_XOR, REDUCE_MIN, REDUCE_MAX = range(7, 13)
+SYNCWARP, BARRIER, BARRIER_ARRIVE, BARRIER_COUNT, BARRIER_AND, BARRIER_OR = range(13, 19)
 
-# Where a SYNC keeps its operands. A barrier has its number and thread count at FIRST and SECOND.
+# Where a SYNC keeps its operands. A barrier has its number and thread count at FIRST and SECOND,
+# a shuffle the lane to read at FIRST.
 RESULT, RESULT_PREDICATE, VALUE, MEMBERS, FIRST, SECOND = range(6)
 # Where a BRANCH and a SWITCH keep theirs.
 CONDITION, TAKEN, NOT_TAKEN = range(3)
@@ -234,6 +234,7 @@ class Launch(Record):
     # Progress.
     serial: int
     random: int
+    block_seed: int  # if not 0, blocks run one by one, each with a schedule of its own
     clock: int
     blocks_started: int
     blocks_finished: int
@@ -252,9 +253,17 @@ class Launch(Record):
     check_access: int
     note_ordering: int
     addresses: Annotated[Words, LANES]  # of the access that is being observed
+    spans: Span
     counts: Counts
     profile: Profile
     sanitizer: Sanitizer
+
+
+class Span(Record):
+    """Where one op has written. Both fields only grow, from 0."""
+
+    inverted_begin: int
+    end: int
 
 
 class Counts(Record):

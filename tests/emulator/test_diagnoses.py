@@ -22,6 +22,8 @@ def the_next_launch_works(on_emulator, kernel):
 FAULTS = {
     "a[100] = 1;": "out-of-bounds write of 4 bytes at byte 400 of a, which has 400 bytes",
     "a[0] = a[-1];": "out-of-bounds read of 4 bytes at byte -4 of a",
+    "a[0] = a[a[1] - 1u];": "at byte 17,179,869,180 of a",
+    "a[1 << 30] = 1;": "at byte 4,294,967,296 of a",
     "atomicAdd(a + 1000, 1);": "out-of-bounds atomic",
     "*(int*)((char*)a + 2) = 1;": "misaligned write",
     "a[0] = *(int*)(long)a[1];": "null pointer",

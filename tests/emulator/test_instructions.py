@@ -25,6 +25,8 @@ BY_OPCODE = {
 # These have no result that is a function of their sources alone. Each leaves 1 in %r1.
 OTHER_CASES = {
     ("activemask", "b32"): "activemask.b32 %r1; shr.u32 %r1, %r1, 31;",
+    ("<shfl>", "b32"): """shfl.sync.up.b32 %r2|%p1, %t, 1, 0, -1;
+        sub.u32 %r1, %t, %r2; @!%p1 add.u32 %r1, %r1, 1;""",
     ("nanosleep", "u32"): "mov.u32 %r1, 1; nanosleep.u32 10;",
     ("cvta", "u64"): """.shared .u32 s; st.shared.u32 [s], 1;
         cvta.shared.u64 %rd1, s; ld.u32 %r2, [%rd1];

@@ -7,6 +7,7 @@ import pytest
 
 import gpulab
 from gpulab import emulator, ptx, runtime
+from gpulab.emulator.lowering import Variant
 from gpulab.experiments.bench import forms
 
 VARIED = r"""
@@ -93,7 +94,7 @@ def test_damaged_text_gets_an_error_with_a_line(seed):
             # Damage can make a kernel endless, so it is lowered here and not run.
             loaded = machine.load(module)
             for name in module.kernels:
-                loaded.prepare(name, is_observed=True)
+                loaded.prepare(name, Variant.OBSERVED)
             outcomes.add("accepted")
         except (gpulab.CompileError, gpulab.UnsupportedError) as error:
             assert re.search(r"(line |>:)\d+", str(error))

@@ -70,6 +70,8 @@ def start_block(launch: Launch, block: Block) -> None:
     number = launch.blocks_started
     launch.blocks_started += 1
     block.number = number
+    if launch.block_seed:
+        launch.random = (launch.block_seed + number) * 0x2545F4914F6CDD1D
     block.index[0] = number % launch.grid[0]
     block.index[1] = number // launch.grid[0] % launch.grid[1]
     block.index[2] = number // launch.grid[0] // launch.grid[1]

@@ -3,7 +3,7 @@
 Each lane has left its value in `warp.offered` and the lanes that it names in `warp.members`.
 """
 
-from gpulab.emulator.core.lanes import is_absent, read_int, write_predicate
+from gpulab.emulator.core.lanes import is_absent, write_predicate
 from gpulab.emulator.core.native import at, each, lowest, native
 from gpulab.emulator.core.vectors import lanes_with_word, set_ints
 from gpulab.emulator.records import Ints
@@ -19,11 +19,7 @@ from gpulab.emulator.state import (
     REDUCE_OR,
     RESULT,
     RESULT_PREDICATE,
-    SECOND,
-    SHUFFLE_BUTTERFLY,
-    SHUFFLE_DOWN,
-    SHUFFLE_INDEX,
-    SHUFFLE_UP,
+    SHUFFLE,
     SIGNED,
     VOTE_ALL,
     VOTE_ANY,
@@ -45,28 +41,10 @@ def give(warp: Warp, op: Op, lanes: int, value: int, holds: int) -> None:
 @native
 def shuffle(warp: Warp, op: Op, lanes: int, members: int) -> None:
     result = at(Ints, warp.registers + op.operands[RESULT])
-    mode = op.variant
-    in_range = 0
+    offered, sources = warp.offered, at(Ints, warp.registers + op.operands[FIRST])
     for lane in each(lanes):
-        distance = read_int(warp, op, FIRST, lane) & 31
-        bounds = read_int(warp, op, SECOND, lane)
-        segment = bounds >> 8 & 31
-        limit = lane & segment | bounds & 31 & ~segment
-        if mode == SHUFFLE_UP:
-            source = lane - distance
-        elif mode == SHUFFLE_DOWN:
-            source = lane + distance
-        elif mode == SHUFFLE_BUTTERFLY:
-            source = lane ^ distance
-        else:
-            source = lane & segment | distance & ~segment
-        if source >= limit if mode == SHUFFLE_UP else source <= limit:
-            in_range |= 1 << lane
-        else:
-            source = lane
-        result[lane] = warp.offered[source] if members >> source & 1 else GARBAGE
-    if not is_absent(op, RESULT_PREDICATE):
-        write_predicate(warp, op.operands[RESULT_PREDICATE], lanes, in_range)
+        source = sources[lane] & 31
+        result[lane] = offered[source] if members >> source & 1 else GARBAGE
 
 
 @native
@@ -126,7 +104,7 @@ def reduce(warp: Warp, op: Op, lanes: int, members: int) -> None:
 @native
 def complete(warp: Warp, op: Op, lanes: int, members: int) -> None:
     """Write the results of `lanes`, which stand at `op` and are among `members`."""
-    if op.variant <= SHUFFLE_INDEX:
+    if op.variant == SHUFFLE:
         shuffle(warp, op, lanes, members)
     elif op.variant <= VOTE_BALLOT:
         vote(warp, op, lanes, members)

@@ -67,10 +67,16 @@ def stable_address(launch: Launch, address: int) -> int:
 
 @native
 def list_global_lines(launch: Launch, lanes: int) -> int:
-    profile, count = launch.profile, 0
-    for lane in each(lanes):
-        address = stable_address(launch, launch.addresses[lane])
-        count = add_sectors(profile, count, address >> 7 & TAG_MASK, 1 << (address >> 5 & 3))
+    profile, addresses = launch.profile, launch.addresses
+    count = 0
+    while lanes:
+        line, sectors = addresses[lowest(lanes)] >> 7, 0
+        while lanes and addresses[lowest(lanes)] >> 7 == line:
+            sectors |= 1 << (addresses[lowest(lanes)] >> 5 & 3)
+            lanes &= lanes - 1
+        count = add_sectors(
+            profile, count, stable_address(launch, line << 7) >> 7 & TAG_MASK, sectors
+        )
     return count
 
 

@@ -118,6 +118,8 @@ def run_multiprocessor(launch: Launch, multiprocessor: Multiprocessor) -> None:
             ]
             if warp.block.live_warps == 0:
                 finish_block(launch, warp.block)
+                if launch.block_seed:
+                    return
         if launch.status != RUNNING or multiprocessor.runnable_count == 0:
             return
 
@@ -125,7 +127,7 @@ def run_multiprocessor(launch: Launch, multiprocessor: Multiprocessor) -> None:
 @native
 def run(launch: Launch, ticks: int) -> int:
     """Run for about `ticks` memory accesses, or until there is a status to report."""
-    if launch.blocks_started == 0:
+    if launch.clock == 0:
         start_launch(launch)
     launch.status = RUNNING
     end = launch.clock + ticks

@@ -93,3 +93,16 @@ def observe(address: Shape, space: int) -> Handler:
     with form.code.when((launch.check_access | form.warp.traced) != 0):
         form.stop_at(form.op)
     return form.finish()
+
+
+@functools.cache
+def track(address: Shape) -> Handler:
+    """Precedes each store of a tracked launch, and widens the span that it has written."""
+    form = Form(shapes=(address,))
+    addresses, span = address_of(form, form.operands[0]), form.warp.launch.spans[form.op.index]
+    with form.in_lane(form.active.lowest_bit().to(U64)):
+        first = address_of(form, form.operands[0])
+    addresses = select(form.active.unpack(), addresses, first).view("s")
+    span.inverted_begin = span.inverted_begin.max(~addresses.reduce("smin").view("u"))
+    span.end = span.end.max(addresses.reduce("smax").view("u") + form.op.size)
+    return form.finish()

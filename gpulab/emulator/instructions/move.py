@@ -4,13 +4,14 @@ import functools
 import operator
 
 from gpulab.emulator.handlers.form import TYPES, Form, Shape
-from gpulab.emulator.handlers.values import U32, Type, Value
+from gpulab.emulator.handlers.values import S32, U32, Type, Value, select
 from gpulab.emulator.instructions.table import BITS, FLOATS, INTEGERS, handler, instruction
 from gpulab.emulator.state import LOCAL_WINDOW, OFFSET_BITS, POLL_LIMIT, SHARED_WINDOW
 from gpulab.errors import CompileError
 
 # Where each space lies among generic addresses. Global addresses are generic already.
 WINDOWS = {"shared": SHARED_WINDOW, "shared::cta": SHARED_WINDOW, "local": LOCAL_WINDOW}
+SHUFFLE_SOURCE = "<shfl>"
 _SPACES = (*WINDOWS, "global", "const", "param")
 
 
@@ -57,6 +58,24 @@ def is_in_space(form: Form) -> None:
         form.write(form.operands[0], (window != SHARED_WINDOW) & (window != LOCAL_WINDOW))
     else:
         form.write(form.operands[0], window == WINDOWS[space])
+
+
+@instruction(SHUFFLE_SOURCE, "b32")
+def shuffle_source(form: Form, distance: Value, bounds: Value) -> tuple[Value, Value]:
+    """The lane that a `shfl` reads, and whether that is the one it asked for."""
+    form.one_of("sync")
+    mode, lane = form.one_of("up", "down", "bfly", "idx"), form.code.per_lane(S32, lambda n: n)
+    distance, bounds = (distance & 31).view("s"), bounds.view("s")
+    segment = bounds >> 8 & 31
+    limit = lane & segment | bounds & 31 & ~segment
+    source = {
+        "up": lane - distance,
+        "down": lane + distance,
+        "bfly": lane ^ distance,
+        "idx": lane & segment | distance & ~segment,
+    }[mode]
+    in_range = source >= limit if mode == "up" else source <= limit
+    return select(in_range, source, lane), in_range
 
 
 @instruction("activemask", "b32")

@@ -2,6 +2,6 @@
 
 from gpulab.emulator.lowering.emit import lower
 from gpulab.emulator.lowering.expand import Linkage
-from gpulab.emulator.lowering.program import Program
+from gpulab.emulator.lowering.program import Program, Variant
 
-__all__ = ["Linkage", "Program", "lower"]
+__all__ = ["Linkage", "Program", "Variant", "lower"]

@@ -17,7 +17,7 @@ from gpulab.emulator.lowering.expand import Expansion, Linkage
 from gpulab.emulator.lowering.layout import Block, Layout
 from gpulab.emulator.lowering.observers import load_flags
 from gpulab.emulator.lowering.operands import ABSENT, Draft, Registers
-from gpulab.emulator.lowering.program import CallSite, Program
+from gpulab.emulator.lowering.program import CallSite, Program, Variant
 from gpulab.emulator.lowering.registers import RegisterFile
 from gpulab.emulator.lowering.steps import FRAME, Step
 from gpulab.emulator.lowering.synchronisation import LOWERINGS, lower_synchronisation
@@ -31,14 +31,14 @@ _BUILTIN_KINDS = {"malloc": state.MALLOC, "free": state.FREE}
 _FIELDS = ("unmasked", "constants", "kind", "variant", "space", "size", "flags")
 
 
-def lower(linked: Linkage, kernel: Function, is_observed: bool) -> Program:
-    """An observed program has further ops, for the counters and the sanitizer."""
-    return _Emitter(linked, kernel, is_observed).program()
+def lower(linked: Linkage, kernel: Function, variant: Variant) -> Program:
+    return _Emitter(linked, kernel, variant).program()
 
 
 class _Emitter:
-    def __init__(self, linked: Linkage, kernel: Function, is_observed: bool) -> None:
-        self.linked, self.kernel, self.is_observed = linked, kernel, is_observed
+    def __init__(self, linked: Linkage, kernel: Function, variant: Variant) -> None:
+        self.linked, self.kernel, self.variant = linked, kernel, variant
+        self.is_observed = variant is Variant.OBSERVED
         shared, self.static_shared_bytes = shared_layout(linked.module, kernel)
         self.calls = frames.CallGraph(linked.module)
         self.expansions: dict[str, Expansion] = {}
@@ -100,10 +100,17 @@ class _Emitter:
                 routine.signature = self.signature_id(frames.signature_of(functions[name]))
                 routine.frame_bytes, routine.local_bytes = frame.size, frame.local_bytes
         calls = [call for expansion in self.expansions.values() for call in expansion.calls]
+        steps = [
+            [step for block in layout.blocks.values() for step in block.steps]
+            for layout in self.layouts.values()
+        ]
         return Program(
             ops=ops,
             steps=[draft.step for draft in drafts],
             blocks=self.counted,
+            kernel_steps=steps[0],
+            callee_steps=[step for others in steps[1:] for step in others],
+            functions_begin=self.linked.functions_begin,
             routines=routines,
             routine_count=len(functions) if self.call_sites else 0,
             lists=self.lists,
@@ -208,14 +215,17 @@ class _FunctionEmitter:
         if step.opcode in ACCESS_KINDS:
             access = describe_access(step.opcode, Modifiers(step.modifiers))
             draft.variant, draft.space, draft.size = access.kind, access.space, access.size
+            slots = []
+            address = registers.shape(step.operands[step.has_result], slots)
+            slots += [access.count.bit_length() - 1, *[0] * (OPERAND_SLOTS - 3)]
             if self._emitter.is_observed and access.is_observed:
-                slots = []
-                address = registers.shape(step.operands[step.has_result], slots)
-                handler = internal.observe(address, access.space)
-                slots += [access.count.bit_length() - 1, *[0] * (OPERAND_SLOTS - 3)]
-                observer = replace(draft, handler=handler, operands=slots, kind=state.OBSERVE)
-                observer.flags = access.flags | load_flags
-                self._drafts.append(observer)
+                handler, flags = internal.observe(address, access.space), access.flags | load_flags
+                self._drafts.append(
+                    replace(draft, handler=handler, operands=slots, kind=state.OBSERVE, flags=flags)
+                )
+            is_visible = access.space in (state.GLOBAL, state.GENERIC) and access.kind != state.LOAD
+            if self._emitter.variant is Variant.TRACKED and is_visible:
+                self._drafts.append(replace(draft, handler=internal.track(address), operands=slots))
         self._drafts.append(draft)
 
     def _aim(self, draft: Draft, position: int, target: int | None) -> bool:

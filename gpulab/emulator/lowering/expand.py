@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from gpulab.emulator.handlers.form import TYPES, Modifiers
 from gpulab.emulator.instructions.access import ACCESS_KINDS, FRAME_MODIFIER
-from gpulab.emulator.instructions.move import WINDOWS
+from gpulab.emulator.instructions.move import SHUFFLE_SOURCE, WINDOWS
 from gpulab.emulator.lowering.frames import Call, Frame, argument_offsets, read_call
 from gpulab.emulator.lowering.steps import FRAME, SYNC_OPCODES, Pointer, Step
 from gpulab.emulator.sources import Sources
@@ -21,6 +21,7 @@ from gpulab.ptx.syntax import (
     Module,
     Not,
     Operand,
+    Pair,
     Register,
     Statement,
     Symbol,
@@ -123,6 +124,8 @@ class Expansion:
             self._add("ret")
         elif opcode == "brx":
             self._add(instruction.mnemonic, *instruction.operands)
+        elif opcode == "shfl":
+            self._expand_shuffle(instruction)
         elif opcode == "cp":
             self._expand_copy(instruction)
         elif opcode in _HINTS:
@@ -234,6 +237,16 @@ class Expansion:
             raise UnsupportedError(f"a value of {bits} bits cannot be passed here")
         operands = [value, Address(FRAME, place)]
         self._add(f"{opcode}.{FRAME_MODIFIER}.b{bits}", *operands[:: 1 if opcode == "ld" else -1])
+
+    def _expand_shuffle(self, shuffle: Instruction) -> None:
+        if len(shuffle.operands) != 5:
+            raise CompileError(f"it takes 5 operands, not {len(shuffle.operands)}")
+        results, value, distance, bounds, members = shuffle.operands
+        result, *in_range = results.items if isinstance(results, Pair) else (results,)
+        source = self._new_register("b32")
+        mnemonic = ".".join((SHUFFLE_SOURCE, *shuffle.modifiers))
+        self._add(mnemonic, Pair((source, *in_range)), distance, bounds)
+        self._add("shfl", result, value, source, members)
 
     def _expand_copy(self, copy: Instruction) -> None:
         """`cp.async` may complete at any time before its wait, so here it does at once."""

@@ -1,14 +1,23 @@
 """A lowered kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpulab.emulator.lowering.frames import round_up
+from gpulab.emulator.lowering.independence import Footprint, footprint
 from gpulab.emulator.lowering.steps import Step
 from gpulab.emulator.state import Op, Routine, stack_charge
+
+
+class Variant(Enum):
+    PLAIN = auto()
+    OBSERVED = auto()  # has further ops, for the counters and the sanitizer
+    TRACKED = auto()  # notes the span of addresses that each store writes
 
 
 class CallSite(NamedTuple):
@@ -40,6 +49,9 @@ class Program:
     ops: NDArray[np.int64]
     steps: list[Step]  # for each op
     blocks: dict[int, list[Step]]  # for each COUNT op
+    kernel_steps: list[Step]
+    callee_steps: list[Step]
+    functions_begin: int
     routines: Routine
     routine_count: int
     lists: list[NDArray[np.int64]]  # that ops point to
@@ -54,8 +66,14 @@ class Program:
     is_recursive: bool
     uses_heap: bool
     reads_clock: bool
+    _footprints: dict[frozenset[int], Footprint | None] = field(default_factory=dict)
 
-    @property
+    def footprint(self, pointers: frozenset[int]) -> Footprint | None:
+        if pointers not in self._footprints:
+            self._footprints[pointers] = footprint(self.kernel_steps, self.callee_steps, pointers)
+        return self._footprints[pointers]
+
+    @cached_property
     def entry(self) -> Op:
         return Op(self.ops.ctypes.data)
 

@@ -10,12 +10,6 @@ from gpulab.emulator.state import FIRST, MEMBERS, RESULT, RESULT_PREDICATE, SECO
 from gpulab.errors import CompileError
 from gpulab.ptx.syntax import Integer, Not, Operand, Pair, Sink
 
-_SHUFFLES = {
-    "up": state.SHUFFLE_UP,
-    "down": state.SHUFFLE_DOWN,
-    "bfly": state.SHUFFLE_BUTTERFLY,
-    "idx": state.SHUFFLE_INDEX,
-}
 _VOTES = {
     "all": state.VOTE_ALL,
     "any": state.VOTE_ANY,
@@ -80,12 +74,12 @@ class _Sync(Modifiers):
 
 
 def _shuffle(sync: _Sync) -> None:
-    sync.collective(_SHUFFLES, "b32")
-    result, value, distance, bounds, members = sync.operands(5)
+    """Expansion has left the choice of lanes to an instruction before this one."""
+    sync.draft.variant = state.SHUFFLE
+    result, value, source, members = sync.operands(4)
     sync.results(result, may_be_dropped=False)
     sync.value(value, 32)
-    sync.word(FIRST, distance)
-    sync.word(SECOND, bounds)
+    sync.word(FIRST, source)
     sync.word(MEMBERS, members)
 
 
