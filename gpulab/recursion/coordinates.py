@@ -139,6 +139,10 @@ def _from_table(table: pd.DataFrame, name: str) -> NDArray[np.float64]:
     rows = np.empty((len(table), len(places)))
     for axis, place in enumerate(places):
         column = table.iloc[:, place]
+        if column.dtype.kind in "bcmM":  # pandas would turn these into numbers without a word
+            raise InputError(
+                f"column {header[place]!r} of {name} holds {column.dtype}, not numbers"
+            )
         numbers = pd.to_numeric(column, errors="coerce")
         if (wrong := np.flatnonzero(numbers.isna() & column.notna())).size:
             raise InputError(

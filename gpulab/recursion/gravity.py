@@ -21,7 +21,9 @@ def barnes_hut(
     *,
     theta: float = 0.5,
     softening: float = 0.0,
-    **strategy: Any,
+    mode: str = "cooperative",
+    placement: str = "shared",
+    capacity: int | None = None,
 ) -> Any:
     """The gravitational force on each body, with G = 1, in two or three dimensions.
 
@@ -58,7 +60,15 @@ def barnes_hut(
     )
     arguments = (cells, tree.links, tree.skips, tree.items, _FANOUT, theta, softening)
     bodies, forces = cells[: tree.items], runtime.empty(points.shape, np.float32)
-    pulled = pulls.run([tree.top_family], *arguments, queries=bodies, stack=stack, **strategy)
+    pulled = pulls.run(
+        [tree.top_family],
+        *arguments,
+        queries=bodies,
+        stack=stack,
+        mode=mode,
+        placement=placement,
+        capacity=capacity,
+    )
     primitives.for_each(tree.items, module, "restore_order", pulled, tree.links, tree.items, forces)
     return forces if runtime.is_device_array(positions) else runtime.asnumpy(forces)
 

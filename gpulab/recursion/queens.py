@@ -1,13 +1,19 @@
 """N-Queens as a recursion: kernels/queens.cu has the step."""
 
 import itertools
-from typing import Any
 
 from gpulab.recursion.recursion import Recursion
 from gpulab.runtime.backend import whole_number
 
 
-def n_queens(n: int, stack: str = "thread", **strategy: Any) -> int:
+def n_queens(
+    n: int,
+    stack: str = "thread",
+    *,
+    mode: str = "cooperative",
+    placement: str = "shared",
+    capacity: int | None = None,
+) -> int:
     """The number of ways to put n queens on an n × n board so that none attacks another."""
     n = whole_number(n, "n", 1, 16)
     rows = min(n, max(3, n // 3))  # a large board gets enough tasks to fill a GPU
@@ -20,5 +26,13 @@ def n_queens(n: int, stack: str = "thread", **strategy: Any) -> int:
             copies.append(1 if columns == mirrored else 2)
 
     search = Recursion('#include "recursion/kernels/queens.cu"', children=n, max_depth=None)
-    solutions = search.run([(0, 0, 0)], n, queries=openings, stack=stack, **strategy)
+    solutions = search.run(
+        [(0, 0, 0)],
+        n,
+        queries=openings,
+        stack=stack,
+        mode=mode,
+        placement=placement,
+        capacity=capacity,
+    )
     return int(solutions @ copies)

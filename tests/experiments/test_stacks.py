@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,18 +56,20 @@ def test_every_workload_passes_its_check(device):
     assert (table["model_cycles"] > 0).all()
 
 
-def share_of_good_choices(**parameters):
-    table = experiments.run("stack-winners", {"rivals": True, **parameters}, seed=1)
-    return np.mean(table.loc[table["strategy"] == "auto", "slowdown"] <= 1.2)
-
-
 def test_auto_is_near_the_best_on_data_that_it_was_not_tuned_on(on_emulator):
-    assert share_of_good_choices(most_queries=512, most_hits=10_000) >= 0.9
+    grid = {"rivals": True, "most_queries": 512, "most_hits": 10_000}
+    slowdowns = experiments.run("stack-winners", grid).query("strategy == 'auto'")["slowdown"]
+    assert len(slowdowns) > 10
+    assert np.mean(slowdowns <= 1.2) >= 0.9
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("order", ["sorted", "shuffled"])
-@pytest.mark.parametrize("fanout", [4, 8, 32])
-def test_auto_over_the_whole_grid(on_emulator, order, fanout):
-    grid = {"most_queries": 32_768, "most_hits": 1_000_000}
-    assert share_of_good_choices(order=order, fanout=fanout, **grid) >= 0.9
+def test_auto_over_the_whole_grid_of_the_controls(on_emulator, order):
+    slowdowns = []
+    for window, queries in itertools.product(windows.WINDOW.stops, windows.QUERIES.stops):
+        cycles = sharing(window=window, queries=queries, order=order, rivals=True)["model_cycles"]
+        slowdowns.append(cycles["auto"] / cycles.min())
+    good = sum(slowdown <= 1.2 for slowdown in slowdowns)
+    print(f"{good} of {len(slowdowns)} cells within 20%; the worst is {max(slowdowns):.2f}×")
+    assert good >= 0.9 * len(slowdowns)

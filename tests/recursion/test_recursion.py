@@ -82,6 +82,8 @@ def test_the_stated_depth_itself_is_allowed(device, unlinked_strategy):
         (FIBONACCI, {"combine": "max"}, {}, "'sum', 'list', 'smallest'"),
         (FIBONACCI, {}, {"roots": [3, 2.5]}, "row 1 .* cannot hold"),
         (FIBONACCI, {}, {"roots": [2**40]}, "row 0 .* cannot hold"),
+        (FIBONACCI, {}, {"roots": [[1, 2]]}, "too many columns"),
+        (FIBONACCI.replace("< 2", "< walk.bound()"), {}, {}, "needs combine='smallest'"),
         (FIBONACCI, {}, {"roots": ["3"]}, "must be numbers"),
         (FIBONACCI, {}, {"queries": [1]}, "Walk<Frame, Query>"),
         (FIBONACCI, {}, {"stack": "stackless"}, "skip links"),

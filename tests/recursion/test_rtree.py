@@ -160,6 +160,18 @@ def test_bad_coordinates_are_named(device, airport_tree, place, rows, complaint)
 
 
 @pytest.mark.parametrize(
+    ("x", "complaint"),
+    [
+        (["1", "n/a"], "row 1 .* 'n/a' in column 'x'"),
+        (pd.to_datetime(["2020", "2021"]), "datetime"),
+    ],
+)
+def test_a_column_of_other_things_is_named(x, complaint):
+    with pytest.raises(gpulab.InputError, match=complaint):
+        RTree(pd.DataFrame({"x": x, "y": 0}))
+
+
+@pytest.mark.parametrize(
     ("keywords", "complaint"),
     [
         ({"stack": "grid"}, "'thread', 'warp', 'block'"),

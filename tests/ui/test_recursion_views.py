@@ -39,4 +39,4 @@ def test_a_trace_of_100_000_entries_is_aggregated(on_emulator):
     assert len(trace) > 100_000
     chart = stepping.draw(trace.join(tree.nodes["level"], on="node"), 50)
     assert len(json.dumps(chart.to_dict())) < 200_000
-    assert "Rounds to finish" in drawn(chart)
+    assert "Rounds for 32 queries: thread 4,045" in drawn(chart)

@@ -1,6 +1,7 @@
 """Launch a recursion, and try again with more room for as long as a stack overflows."""
 
 import contextlib
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -20,6 +21,7 @@ _STACK_FULL, _TOO_DEEP, _TOO_MANY_PUSHES = 1, 2, 3  # Failure in settings.cuh
 _GROWTH = 4
 _CALL_BYTES = 256  # saved registers and the like, which the PTX does not show
 _MOST_CALL_STACK_BYTES = 512 << 10
+_changing_the_limit = threading.Lock()  # it holds for the whole process
 
 
 @dataclass(frozen=True)
@@ -122,12 +124,13 @@ def _call_stack(size: int) -> Iterator[None]:
             f"this recursion needs {size >> 10:,} KiB of call stack per thread, and CUDA allows "
             f"{_MOST_CALL_STACK_BYTES >> 10}. Does it end? If so, use stack='thread'"
         )
-    before = runtime.limits().stack
-    if size <= before:
-        yield
-        return
-    runtime.limits(stack=size)
-    try:
-        yield
-    finally:
-        runtime.limits(stack=before)
+    with _changing_the_limit:
+        before = runtime.limits().stack
+        if size > before:
+            runtime.limits(stack=size)
+            try:
+                yield
+            finally:
+                runtime.limits(stack=before)
+            return
+    yield

@@ -158,5 +158,13 @@ def build(step: Step, variant: Variant) -> Kernel:
         query_columns="".join(f", {column}" for column in range(variant.queries.columns)),
     )
     module = _compile(step, variant, tail)
-    frame_bytes = sum(map(int, re.findall(r"__local_depot\d+\[(\d+)\]", module.ptx)))
+    try:
+        frame_bytes = sum(map(int, re.findall(r"__local_depot\d+\[(\d+)\]", module.ptx)))
+    except CompileError as error:
+        if "from_row" not in str(error):
+            raise
+        raise CompileError(
+            "the columns of the roots and the queries must fill the first fields of their structs, "
+            f"which must be plain structs of numbers. Are there too many columns?\n{error}"
+        ) from None
     return Kernel(module.get_function(name), frame_bytes)

@@ -13,7 +13,7 @@ struct Row {
 
 template <class... Parts>
 __device__ Row row_of(Parts... parts) {
-    static_assert(sizeof...(Parts) == kWidth, "emit takes as many values as `width` says");
+    static_assert(sizeof...(Parts) == kWidth, "emit takes as many values as the width of the Recursion");
     return {{Value(parts)...}};
 }
 
@@ -26,6 +26,7 @@ __device__ Row row_of(const Part* parts) {
 
 // Each member adds up its own share in registers, and the team adds the shares once.
 struct Sum {
+    static constexpr bool kHasBound = false;
     Row total;
 
     __device__ void begin(Team&, const Output&, int) { total = {}; }
@@ -52,6 +53,7 @@ struct Count : Sum {
 
 // The second of two passes: a Count and a prefix sum have made room for every result.
 struct List {
+    static constexpr bool kHasBound = false;
     Row* rows;
     int room, used;
 
@@ -86,6 +88,7 @@ struct List {
 
 // The k least (key, id) pairs, sorted, with each pair in one word so that an atomic can move it.
 struct Smallest {
+    static constexpr bool kHasBound = true;
     unsigned long long* best;
     int k;
     float bound;

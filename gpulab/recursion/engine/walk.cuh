@@ -27,6 +27,7 @@ struct Walk {
     // With combine="smallest": only a key below this can still change the result.
     template <class Results = gpulab::Results>
     __device__ float bound() const {
+        static_assert(Results::kHasBound, "walk.bound() needs combine='smallest'");
         return static_cast<const Results&>(results).bound;
     }
 
