@@ -120,12 +120,28 @@ def _reproduce(arguments: argparse.Namespace) -> int:
     return 0 if all_ran else 1
 
 
+def _bench_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("suites", nargs="*", metavar="SUITE", help="default: those that suit the device")
+    add("--device", default="emulator", help="emulator (default) or cuda")
+    add("--scale", help="quick, laptop (the emulator's default) or paper (a GPU's)")
+    add("-o", "--output", type=Path, metavar="DIR", help="a GPU's default is in data/measured/")
+
+
+def _bench(arguments: argparse.Namespace) -> int:
+    from gpulab.experiments.bench import command
+
+    command.run(arguments.suites, arguments.device, arguments.scale, arguments.output)
+    return 0
+
+
 _COMMANDS = [
     _Command("lab", "open the notebooks in JupyterLab", _lab, _lab_arguments, passes_flags_on=True),
     _Command("list", "list the experiments", _list, _list_arguments),
     _Command("run", "run an experiment", _run, _run_arguments, passes_flags_on=True),
     _Command("shuffle", "replace loads by warp shuffles", _shuffle, _shuffle_arguments, True),
     _Command("reproduce", "rerun the papers into an HTML report", _reproduce, _reproduce_arguments),
+    _Command("bench", "time the emulator, or the kernels on a GPU", _bench, _bench_arguments),
     _Command("check", "say which device is in use, and test every system on it", _check),
 ]
 

@@ -1,0 +1,1 @@
+"""`gpulab bench`: how fast the emulator is, and on a GPU how fast the kernels are."""
