@@ -135,7 +135,7 @@ class Diagnostician:
 
     def _race(self, op: Op, address: int) -> str:
         thread, index = divmod(self._launch.status_other, 1 << state.OP_INDEX_BITS)
-        other = self.kernel.program.entry[index]
+        other = self.kernel.program.first_op[index]
         space = _SPACES.get(_space_and_offset(op, address)[0], "global")
         return (
             f"race in {space} memory: {_access(op)} at {self._address(op, address)}\n"

@@ -24,6 +24,7 @@ def new_launch(program: Program, request: Request) -> Launch:
     warp_bytes = program.register_bytes + LANES * (stacks.local_bytes + stacks.return_bytes)
     launch = Launch.new()
     launch.update(
+        prologue=program.first_op.address,
         entry=program.entry.address,
         register_bytes=program.register_bytes,
         frame_bytes=program.frame_bytes,

@@ -202,6 +202,7 @@ class Multiprocessor(Record):
 
 class Launch(Record):
     # The program.
+    prologue: Op
     entry: Op
     register_bytes: int
     frame_bytes: int

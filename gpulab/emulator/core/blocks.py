@@ -2,10 +2,10 @@
 
 from gpulab.emulator.core.divergence import NO_HORIZON
 from gpulab.emulator.core.lanes import fill_with_garbage, lane_stack
-from gpulab.emulator.core.native import at, native
+from gpulab.emulator.core.native import at, call, native
 from gpulab.emulator.core.synchronisation import make_runnable
 from gpulab.emulator.records import Words
-from gpulab.emulator.state import FRAME_REGISTER, LANES, Block, Clocks, Launch, Warp
+from gpulab.emulator.state import ALL_LANES, FRAME_REGISTER, LANES, Block, Clocks, Launch, Warp
 
 CLOCK_WORDS = Clocks.stride() // 8
 WARP_WORDS = Warp.stride() // 8
@@ -62,6 +62,7 @@ def furnish(launch: Launch, place: int, storage: int) -> int:
                 x, y = 0, y + 1
             if y == launch.block_shape[1]:
                 y, z = 0, z + 1
+        call(launch.prologue.handler, launch.prologue, warp.registers, ALL_LANES, warp)
     return storage
 
 

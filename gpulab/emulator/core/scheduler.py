@@ -127,9 +127,9 @@ def run_multiprocessor(launch: Launch, multiprocessor: Multiprocessor) -> None:
 @native
 def run(launch: Launch, ticks: int) -> int:
     """Run for about `ticks` memory accesses, or until there is a status to report."""
+    launch.status = RUNNING
     if launch.clock == 0:
         start_launch(launch)
-    launch.status = RUNNING
     end = launch.clock + ticks
     while launch.status == RUNNING and launch.clock < end:
         index = draw(launch, launch.multiprocessor_count)

@@ -88,15 +88,25 @@ class Form(Modifiers):
     def __init__(self, modifiers: tuple[str, ...] = (), shapes: tuple[Shape, ...] = ()) -> None:
         super().__init__(modifiers)
         self.code = Code()
-        op, self.registers, active, warp = (
-            Value(self.code, U64, False, name) for name in ("%op", "%registers", "%active", "%warp")
-        )
-        self.op, self.warp, self.active = View(Op, op), View(Warp, warp), active.to(U32)
+        self._parts: list[str] = []
+        self._begin_part()
         self._lane: Value | None = None
         slots = itertools.count()
         self.operands = [_with_slots(shape, slots) for shape in shapes]
         if next(slots) > OPERAND_SLOTS:
             raise UnsupportedError("it has too many operands")
+
+    def _begin_part(self) -> None:
+        op, self.registers, active, warp = (
+            Value(self.code, U64, False, name) for name in ("%op", "%registers", "%active", "%warp")
+        )
+        self.op, self.warp, self.active = View(Op, op), View(Warp, warp), active.to(U32)
+
+    def split(self) -> None:
+        """Go on in another function, so that a quick path need not save what a slow one uses."""
+        self._jump(f"@<name>.{len(self._parts) + 1}", self.op)
+        self._parts.append(self.code.take_body())
+        self._begin_part()
 
     def expect_operands(self, *counts: int) -> None:
         if len(self.operands) not in counts:
@@ -189,7 +199,9 @@ class Form(Modifiers):
         self.code.end_block(f"br label %{after}", after)
 
     def go_to(self, op: View) -> None:
-        target = self.code.pointer(op.handler).removeprefix("ptr ")
+        self._jump(self.code.pointer(op.handler).removeprefix("ptr "), op)
+
+    def _jump(self, target: str, op: View) -> None:
         arguments = f"{op.address}, i64 %registers, i64 %active, i64 %warp"
         result = self.code.emit(U64, False, f"musttail call i64 {target}({arguments})")
         self.code.end_block(f"ret {result}")
@@ -202,11 +214,13 @@ class Form(Modifiers):
         """Go on with the next op."""
         self.refuse_others()
         self.go_to(self.op[1])
-        body = "\n".join(self.code.lines)
-        name = "handler_" + hashlib.sha256(body.encode()).hexdigest()[:32]
-        head = f"define i64 @{name}(i64 %op, i64 %registers, i64 %active, i64 %warp) nounwind"
-        declarations = "\n".join(sorted(self.code.declarations))
-        return Handler(name, f"{declarations}\n{head} {{\nentry:\n{body}\nunreachable\n}}")
+        text = "\n".join(sorted(self.code.declarations))
+        for number, body in enumerate([*self._parts, self.code.take_body()]):
+            head = f"internal i64 @<name>.{number}" if number else "i64 @<name>"
+            parameters = "i64 %op, i64 %registers, i64 %active, i64 %warp"
+            text += f"\ndefine {head}({parameters}) nounwind {{\n{body}\n}}"
+        name = "handler_" + hashlib.sha256(text.encode()).hexdigest()[:32]
+        return Handler(name, text.replace("<name>", name))
 
 
 def _with_slots(shape: Shape, slots: Iterator[int]) -> Shape:

@@ -212,13 +212,19 @@ def select(condition: Value, a: Value, b: Value | float) -> Value:
 
 
 class Code:
-    """The body of one function."""
+    """The body of the function that is being written."""
 
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.declarations: set[str] = set()
         self._names = 0
         self._label = "entry"
+
+    def take_body(self) -> str:
+        """End the function, and begin another."""
+        body = "\n".join(["entry:", *self.lines, "unreachable"])
+        self.lines, self._label = [], "entry"
+        return body
 
     def fresh_name(self) -> str:
         self._names += 1
@@ -258,6 +264,12 @@ class Code:
     def store(self, address: Value, value: Value, is_volatile: bool = False) -> None:
         self.lines.append(
             f"store{' volatile' * is_volatile} {value}, {self.pointer(address)}, align 1"
+        )
+
+    def prefetch(self, address: Value) -> None:
+        self.declarations.add("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)")
+        self.lines.append(
+            f"call void @llvm.prefetch.p0({self.pointer(address)}, i32 0, i32 2, i32 1)"
         )
 
     def call(self, function: Value, *words: Value) -> Value:

@@ -11,8 +11,10 @@ from typing import NamedTuple
 from gpulab.emulator.handlers.form import Form, Shape
 from gpulab.emulator.handlers.values import U32, U64, Type, Value, select
 from gpulab.emulator.instructions.access import FRAME, Access
-from gpulab.emulator.state import ALL_LANES, ALLOCATION_IDS, LANES, LOAD, LOCAL, OFFSET_BITS, SHARED
+from gpulab.emulator.state import ALLOCATION_IDS, LANES, LOAD, LOCAL, OFFSET_BITS, SHARED
 from gpulab.errors import CompileError
+
+_HOST_LINE_BYTES = 64
 
 
 def _address_type(operand: Shape) -> Type:
@@ -59,27 +61,36 @@ class Addressing:
         return ((offset & self._access.size - 1) == 0) & (offset < (size & -self._access.size))
 
     @contextmanager
-    def when_strided(self, stride: int) -> Iterator[Value]:
+    def when_strided(self, stride: int, is_whole_warp: bool = False) -> Iterator[Value]:
         """If the active lanes access `start + stride * lane`: the host address of `start`."""
         form, code = self._form, self._form.code
-        first, last = form.active.lowest_bit().to(U64), (31 - form.active.leading_zeros()).to(U64)
+        first, last = code.constant(U64, 0), code.constant(U64, LANES - 1)
+        if not is_whole_warp:
+            first, last = (
+                form.active.lowest_bit().to(U64),
+                (31 - form.active.leading_zeros()).to(U64),
+            )
         start = self._in_lane(first) - first * stride
         with code.when(self._in_lane(last) - last * stride == start):
             begin, host, size = self._extent(start, first)
             fits = self._fits(start - begin, size)
             if stride:
-                fits &= self._fits(start - begin + stride * (LANES - 1), size)
+                fits &= start - begin + stride * LANES <= size
             if not self.is_constant:
                 expected = (start - form.slot(self._offset)).to(self._type)
                 expected += code.per_lane(self._type, lambda lane: lane * stride)
                 strays = form.read(self._base, self._type) ^ expected
-                fits &= code.unless(
-                    form.active != ALL_LANES,
-                    strays.reduce("or") == 0,
-                    lambda: ((strays != 0).pack() & form.active) == 0,
-                )
+                if is_whole_warp:
+                    fits &= strays.reduce("or") == 0
+                else:
+                    fits &= ((strays != 0).pack() & form.active) == 0
             with code.when(fits):
-                yield host + (start - begin)
+                host += start - begin
+                if stride and self._access.space != SHARED:
+                    # Some warp will want the next row, and the CPU cannot see that coming.
+                    for ahead in range(0, stride * LANES, _HOST_LINE_BYTES):
+                        code.prefetch(host + (2 * stride * LANES + ahead))
+                yield host
 
     @contextmanager
     def when_in_one_array(self) -> Iterator[Callable[[Value | int], Value]]:

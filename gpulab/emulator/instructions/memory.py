@@ -51,15 +51,21 @@ def load(form: Form) -> None:
         for offset, item in elements:
             form.write(item, code.load(host + offset, access.type, is_row), may_be_wider=True)
 
+    def try_patterns(is_whole_warp: bool) -> None:
+        is_plain = access.count == 1 and not memory.is_constant
+        for stride in [access.size, 0] if is_plain else [0]:
+            with memory.when_strided(stride, is_whole_warp) as host:
+                load_from(host, is_row=stride > 0)
+                go_on()
+
+    if not memory.is_per_lane:
+        with code.when((form.active == ALL_LANES) | memory.is_constant):
+            try_patterns(is_whole_warp=True)
+        form.split()
     with code.when(form.active.call("ctpop") >= _FEW_LANES):
-        if access.count == 1 and not (memory.is_per_lane or memory.is_constant):
-            with memory.when_strided(access.size) as host:
-                load_from(host, is_row=True)
-                go_on()
-        if not memory.is_per_lane:
-            with memory.when_strided(0) as host:
-                load_from(host)
-                go_on()
+        if not (memory.is_per_lane or memory.is_constant):
+            with code.when(form.active != ALL_LANES):
+                try_patterns(is_whole_warp=False)
         if not memory.is_constant:
             with memory.when_in_one_array() as host_of:
                 if access.count == 1:
@@ -87,9 +93,10 @@ def store(form: Form) -> None:
     if not memory.is_per_lane:
         form.warp.launch.changes += 1
     if access.count == 1 and not (memory.is_per_lane or memory.is_constant):
-        with code.when(form.active == ALL_LANES), memory.when_strided(access.size) as host:
+        with code.when(form.active == ALL_LANES), memory.when_strided(access.size, True) as host:
             store_to(host)
             _go_on(form, access)
+        form.split()
     if not memory.is_constant:
         with (
             code.when(form.active.call("ctpop") >= _FEW_LANES),

@@ -14,6 +14,7 @@ from gpulab.emulator.instructions.access import ACCESS_KINDS, describe_access
 from gpulab.emulator.instructions.table import check_entry
 from gpulab.emulator.lowering import frames
 from gpulab.emulator.lowering.expand import Expansion, Linkage
+from gpulab.emulator.lowering.invariants import invariant_steps
 from gpulab.emulator.lowering.layout import Block, Layout
 from gpulab.emulator.lowering.observers import load_flags
 from gpulab.emulator.lowering.operands import ABSENT, Draft, Registers
@@ -51,8 +52,10 @@ class _Emitter:
             self.calls.callees[name] = callees
             pending += [callee for callee in dict.fromkeys(callees) if callee not in pending]
         self.layouts = {name: Layout(item.function) for name, item in self.expansions.items()}
+        self.hoisted = invariant_steps(self.layouts[kernel.name])
         self.register_file = RegisterFile(
-            (item.function, self.layouts[name]) for name, item in self.expansions.items()
+            ((item.function, self.layouts[name]) for name, item in self.expansions.items()),
+            self.hoisted,
         )
         self.drafts: list[Draft] = []
         self.counted: dict[int, list[Step]] = {}
@@ -106,6 +109,8 @@ class _Emitter:
         ]
         return Program(
             ops=ops,
+            first_op=Op(ops.ctypes.data),
+            entry=Op(address_of((self.kernel.name, 0))),
             steps=[draft.step for draft in drafts],
             blocks=self.counted,
             kernel_steps=steps[0],
@@ -147,6 +152,13 @@ class _FunctionEmitter:
     def emit(self) -> None:
         emitter, function, order = self._emitter, self._expansion.function, self._layout.order
         latest = next(step for index in order for step in self._layout.blocks[index].steps)
+        hoisted = emitter.hoisted if function.is_kernel else []
+        if function.is_kernel:
+            registers = Registers(function.registers, emitter.register_file.lasting[self._name], {})
+            for step in hoisted:
+                self._emit_or_blame(step, 0, registers, 0)
+            self._drafts.append(Draft(latest, kind=state.EXIT))
+        skipped = set(map(id, hoisted))
         for index, next_index in zip(order, [*order[1:], None], strict=True):
             block = self._layout.blocks[index]
             emitter.starts[self._name, index] = len(self._drafts)
@@ -163,13 +175,17 @@ class _FunctionEmitter:
             )
             flags = load_flags(block) if emitter.is_observed else [0] * len(block.steps)
             for latest, load_flag in zip(block.steps, flags, strict=True):
-                try:
-                    self._emit_step(latest, index, registers, load_flag)
-                except (CompileError, UnsupportedError) as error:
-                    raise emitter.linked.sources.blame(latest.origin, error) from None
+                if id(latest) not in skipped:
+                    self._emit_or_blame(latest, index, registers, load_flag)
             is_open = block.following is not None and not block.targets
             if is_open and not self._layout.runs_into(index, next_index):
                 self._emit_jump(latest, block.following)
+
+    def _emit_or_blame(self, step: Step, index: int, registers: Registers, load_flags: int) -> None:
+        try:
+            self._emit_step(step, index, registers, load_flags)
+        except (CompileError, UnsupportedError) as error:
+            raise self._emitter.linked.sources.blame(step.origin, error) from None
 
     def _emit_step(self, step: Step, index: int, registers: Registers, load_flags: int) -> None:
         block = self._layout.blocks[index]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +46,8 @@ class Stacks(NamedTuple):
 @dataclass(frozen=True)
 class Program:
     ops: NDArray[np.int64]
+    first_op: Op  # from here to an EXIT: what is the same for every block
+    entry: Op
     steps: list[Step]  # for each op
     blocks: dict[int, list[Step]]  # for each COUNT op
     kernel_steps: list[Step]
@@ -72,10 +73,6 @@ class Program:
         if pointers not in self._footprints:
             self._footprints[pointers] = footprint(self.kernel_steps, self.callee_steps, pointers)
         return self._footprints[pointers]
-
-    @cached_property
-    def entry(self) -> Op:
-        return Op(self.ops.ctypes.data)
 
     def stacks(self, limit: int) -> Stacks:
         """As on a GPU, the limit matters only where recursion leaves the need unknown."""

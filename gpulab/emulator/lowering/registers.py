@@ -9,15 +9,15 @@ from collections.abc import Iterable
 
 from gpulab.emulator.handlers.form import register_bytes
 from gpulab.emulator.lowering.layout import Block, Layout
-from gpulab.emulator.lowering.steps import FRAME, SYNC_OPCODES
+from gpulab.emulator.lowering.steps import FRAME, SYNC_OPCODES, Step
 from gpulab.emulator.state import CARRY_REGISTER, FRAME_REGISTER
 from gpulab.ptx.syntax import TYPE_BITS, Function
 
 _CACHE_LINE = 64
 
 
-def _lasting_registers(layout: Layout) -> set[str]:
-    names: set[str] = set()
+def _lasting_registers(layout: Layout, hoisted: list[Step]) -> set[str]:
+    names = {name for step in hoisted for name in step.writes}
     for block in layout.blocks.values():
         names |= block.live_out
         # Lanes wait at a collective while others run, and its operands wait with them.
@@ -29,13 +29,13 @@ def _lasting_registers(layout: Layout) -> set[str]:
 class RegisterFile:
     """Every function has lasting registers of its own, so only recursion must save any."""
 
-    def __init__(self, functions: Iterable[tuple[Function, Layout]]) -> None:
+    def __init__(self, functions: Iterable[tuple[Function, Layout]], hoisted: list[Step]) -> None:
         self.size = CARRY_REGISTER + register_bytes(32)
         self.lasting: dict[str, dict[str, int]] = {}
         wanted = []
         for function, layout in functions:
             self.lasting[function.name] = {FRAME.name: FRAME_REGISTER}
-            for name in _lasting_registers(layout):
+            for name in _lasting_registers(layout, hoisted if function.is_kernel else []):
                 wanted.append((-_size_of(function, name), function.name, name))
         for negated_size, function_name, name in sorted(wanted):
             self.lasting[function_name][name] = self.size
