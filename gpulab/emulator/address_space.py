@@ -91,6 +91,7 @@ class AddressSpace:
             buffer = self._enter(words.view(np.uint8)[:size], label, is_writable, owned_bytes=size)
             for id in self._regions[buffer.address >> OFFSET_BITS].ids:
                 self.allocations[id].starts_as_garbage = not zeroed
+                self.allocations[id].is_constant = not is_writable
             return buffer
 
     def map(self, memory: NDArray[np.uint8], label: str) -> Buffer:

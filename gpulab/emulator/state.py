@@ -113,6 +113,7 @@ class Allocation(Record):
     writable_bytes: int
     to_host: int  # add this to a device address
     starts_as_garbage: int
+    is_constant: int
     launch_seen: int
     ordinal: int  # among the allocations of that launch, so that ids do not sway the cache model
 

@@ -122,6 +122,19 @@ def test_variables_keep_their_values_between_launches_and_dynamic_shared_memory_
         assert (out[::-1] == np.tile([1, -2, 3, 0], 8) * LANE + 1.5 + launches).all()
 
 
+def test_a_pointer_knows_its_space(kernel):
+    spaces = kernel("""__constant__ int table[2];
+        __global__ void k(int* out) {
+            __shared__ int tile; int cell;
+            const int* volatile places[] = {out, &tile, &cell, table};
+            const int* p = places[T];
+            out[T] = __isGlobal(p) + 2 * __isShared(p)
+                + 4 * __isLocal(p) + 8 * __isConstant(p); }""")
+    out = np.zeros(4, "i4")
+    spaces((1,), (4,), (out,))
+    assert out.tolist() == [1, 2, 4, 8]
+
+
 def test_malloc_gives_null_when_the_heap_is_full_and_reuses_what_is_freed(kernel):
     hoard = kernel("""__global__ void k(int* out) {
         char* blocks[64]; int n = 0;

@@ -4,12 +4,13 @@ import dataclasses
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
 import gpulab
 from gpulab import cli
 from gpulab.experiments import storage
-from gpulab.experiments.bench import workloads
+from gpulab.experiments.bench import fidelity, forms, workloads
 from gpulab.experiments.bench.figures import Figure
 
 
@@ -49,3 +50,37 @@ def test_the_benchmark_kernels_assemble_and_are_clean(assembles, on_emulator):
     with gpulab.sanitize(strict=True):
         for make, (size, _) in workloads.SIZES.items():
             make(size).launch()
+
+
+def test_without_a_gpu_its_suites_run_and_claim_nothing(tmp_path):
+    assert cli.main(["bench", "fidelity", "--scale", "quick", "-o", str(tmp_path)]) == 0
+    assert set(storage.load(tmp_path / "bench.csv").verdict) == {"unmeasured"}
+
+
+def test_forms_differ_only_where_ptx_specifies_the_result(on_emulator):
+    for form, unspecified in [("div.u32 d32, a32, b32", 0), ("add.rn.f64 d64, a64, b64", 6)]:
+        results = forms.run_form(form)
+        other = results.copy()
+        other[0, unspecified] ^= 1  # a division by zero, and a sum with NaN
+        assert not fidelity.differ(form, results, other)
+        other[0, 1] ^= 1
+        assert fidelity.differ(form, results, other)
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected"),
+    [
+        (f'==PROF== x\n"ID","Metric Name","Metric Value"\n"0","{fidelity._SECTORS}","5,120"', 5120),
+        ("==ERROR== ERR_NVGPUCTRPERM", "==ERROR== ERR_NVGPUCTRPERM"),
+    ],
+)
+def test_nsights_count_or_its_refusal_is_passed_on(tmp_path, monkeypatch, printed, expected):
+    (tmp_path / "ncu").write_text(f"#!/bin/sh\necho '{printed}'\n")
+    (tmp_path / "ncu").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert fidelity.nsight_sectors("stencil", 32) == expected
+
+
+def test_the_rank_correlation_of_a_case_on_paper():
+    table = pd.DataFrame({"model_cycles": [1, 20, 300, 4000], "gpu_ms": [0.1, 0.3, 0.2, 9]})
+    assert fidelity.rank_correlation("x", table).value == pytest.approx(1 - 6 * 2 / (4 * 15))

@@ -4,9 +4,16 @@ import functools
 import operator
 
 from gpulab.emulator.handlers.form import TYPES, Form, Shape
-from gpulab.emulator.handlers.values import S32, U32, Type, Value, select
+from gpulab.emulator.handlers.values import S32, U32, U64, Type, Value, select
 from gpulab.emulator.instructions.table import BITS, FLOATS, INTEGERS, handler, instruction
-from gpulab.emulator.state import LOCAL_WINDOW, OFFSET_BITS, POLL_LIMIT, SHARED_WINDOW
+from gpulab.emulator.state import (
+    ALLOCATION_IDS,
+    LANES,
+    LOCAL_WINDOW,
+    OFFSET_BITS,
+    POLL_LIMIT,
+    SHARED_WINDOW,
+)
 from gpulab.errors import CompileError
 
 # Where each space lies among generic addresses. Global addresses are generic already.
@@ -52,12 +59,20 @@ def convert_address(form: Form, address: Value) -> Value:
 @handler("isspacep")
 def is_in_space(form: Form) -> None:
     form.expect_operands(2)
-    space = form.one_of(*WINDOWS, "global")
-    window = form.read(form.operands[1], TYPES["u64"]) >> OFFSET_BITS << OFFSET_BITS
-    if space == "global":
-        form.write(form.operands[0], (window != SHARED_WINDOW) & (window != LOCAL_WINDOW))
-    else:
-        form.write(form.operands[0], window == WINDOWS[space])
+    space = form.one_of(*WINDOWS, "global", "const")
+    result, pointer = form.operands
+    window = form.read(pointer, U64) >> OFFSET_BITS << OFFSET_BITS
+    if space in WINDOWS:
+        form.write(result, window == WINDOWS[space])
+        return
+    flags = []
+    for lane in range(LANES):
+        with form.in_lane(form.code.constant(U64, lane)):
+            id = form.read(pointer, U64) >> OFFSET_BITS & ALLOCATION_IDS - 1
+        flags.append(form.warp.launch.allocations[id].is_constant)
+    is_constant = form.code.vector(flags) != 0
+    is_private = (window == SHARED_WINDOW) | (window == LOCAL_WINDOW)
+    form.write(result, is_constant if space == "const" else ~(is_constant | is_private))
 
 
 @instruction(SHUFFLE_SOURCE, "b32")

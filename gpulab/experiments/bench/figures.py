@@ -4,6 +4,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from gpulab import runtime
+
+NEEDS_A_GPU = "needs a GPU"
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -29,6 +33,10 @@ class Figure:
         too_high = self.at_most is not None and self.value > self.at_most
         too_low = self.at_least is not None and self.value < self.at_least
         return "missed" if too_high or too_low else "met" if self.target else ""
+
+
+def has_gpu() -> bool:
+    return runtime.device().name == "cuda"
 
 
 def seconds(work: Callable[[], object]) -> float:
