@@ -1,6 +1,7 @@
 """`gpulab reproduce`: the papers' claims beside ours, as one HTML file that needs no network."""
 
 import base64
+import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -16,7 +17,7 @@ from gpulab.ui import views
 
 _VERDICTS = {
     "holds": "Our value is within a tolerance that was set before the first run.",
-    "differs": "It is not. That is a finding, and a note says what is known about it.",
+    "differs": "It is not. That is a finding, and any note says what is known about it.",
     "needs a GPU": "The claim is about time or hardware, and this run cannot tell.",
     "left out": "gpulab does not check it, for the reason given.",
     "failed": "The experiment ended with an error.",
@@ -83,7 +84,7 @@ def _kind_of_figures(description: Mapping[str, object]) -> str:
 
 def _title(paper: str) -> str:
     authors = published.PAPERS.get(paper)
-    return escape(f"{paper.capitalize()}: {authors}") if authors else "Other experiments"
+    return escape(f"{paper}: {authors}") if authors else "Other experiments"
 
 
 def _summary(by_paper: Mapping[str, list[Result]]) -> str:
@@ -96,6 +97,7 @@ def _summary(by_paper: Mapping[str, list[Result]]) -> str:
         f'<td><a href="#{paper}">{_title(paper)}</a></td>'
         + "".join(_number(str(of_paper.count(verdict) or "")) for verdict in verdicts)
         for paper, of_paper in found.items()
+        if of_paper
     ]
     meanings = [f"<td>{_badge(verdict)}</td><td>{_VERDICTS[verdict]}</td>" for verdict in verdicts]
     return _table(["Claims by paper", *map(_badge, verdicts)], rows) + _table([], meanings)
@@ -106,21 +108,22 @@ def _paper(paper: str, results: list[Result]) -> str:
     for result in results:
         experiment = result.experiment
         parts.append(f"<h3>{escape(experiment.name)}</h3><p>{escape(experiment.summary)}</p>")
-        parts.append(_claims(result.claims))
         if result.table is None:
             parts.append(f'<pre class="failed">{_text(result.error)}</pre>')
         else:
             parts += [_figure(result.table), _download(experiment.name, result.table)]
+        parts.append(_claims(result.claims))
     return "\n".join(parts)
 
 
 def _claims(claims: pd.DataFrame) -> str:
     rows = []
     for claim in claims.to_dict("records"):
+        note = re.sub(r"`([^`]+)`", r"<code>\1</code>", _text(claim["note"]))
         target = _RELATIONS.get(_text(claim["relation"]), "") + _text(claim["published"])
         rows.append(
             f"<td>{_text(claim['source'])}</td>"
-            f"<td>{_text(claim['claim'])}<small>{_text(claim['note'])}</small></td>"
+            f"<td>{_text(claim['claim'])}<small>{note}</small></td>"
             + "".join(map(_number, [target, _text(claim["tolerance"]), _text(claim["ours"])]))
             + f"<td>{_badge(claim['verdict'])}</td>"
         )
