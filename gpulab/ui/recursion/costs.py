@@ -48,15 +48,17 @@ def _panel(table: pd.DataFrame, name: str, width: int, named: bool) -> Any:
     values = table[name].astype(float)
     least, most = values.min(), values.max()
     is_time = name in ("model_cycles", "gpu_ms") and least > 0
+    ticks = alt.Axis(labelExpr="format(datum.value, '~s')", tickCount=3)
     # The margin on the right leaves room for the last label.
     if is_time:
-        scale = alt.Scale(
-            type="log", domain=[least / 2, most * (4 * most / least) ** 0.35], nice=False
-        )
-        title += ", log scale"
+        low, high = least / 2, most * (4 * most / least) ** 0.35
+        scale, title = alt.Scale(type="log", domain=[low, high], nice=False), f"{title}, log scale"
+        steps = (1, 3) if high < 100 * low else (1,)
+        round_numbers = [step * 10.0**power for power in range(-4, 12) for step in steps]
+        ticks["values"] = [tick for tick in round_numbers if low <= tick <= high]
+        ticks["tickCount"] = 20  # else Vega drops some of those
     else:
         scale = alt.Scale(domain=[0, 1.3 * (most or 1)], nice=False)
-    ticks = alt.Axis(labelExpr="format(datum.value, '~s')", tickCount=3, grid=not is_time)
     base = alt.Chart(pd.DataFrame({"strategy": order, name: values.to_numpy()})).encode(
         alt.X(f"{name}:Q", title=title, scale=scale, axis=ticks),
         alt.Y("strategy:N", sort=order, title=None, axis=alt.Axis() if named else None),
@@ -89,7 +91,8 @@ def workloads(table: pd.DataFrame) -> Any:
         "n-queens": f"N-Queens on a board of {run['queens']} × {run['queens']}",
     }
     parts = table.groupby("workload", sort=False)
-    return alt.vconcat(*(_bars(part, captions[str(name)]) for name, part in parts), spacing=24)
+    rows = [_bars(part, captions[str(name)]) for name, part in parts]
+    return alt.vconcat(*rows, spacing=24).resolve_scale(color="independent")
 
 
 def winners(table: pd.DataFrame) -> Any:
