@@ -13,6 +13,13 @@ MODULES: dict[str, str] = {
     "stack-winners": "recursion.stack_winners",
     "stack-workloads": "recursion.stack_workloads",
     # Heap and compaction
+    "heap-layouts": "heap.layouts",
+    "heap-allocators": "heap.allocators",
+    "compaction-passes": "heap.passes",
+    "compaction-fragmentation": "heap.fragmentation",
+    "compaction-moves": "heap.moves",
+    "compaction-applications": "heap.applications",
+    "compaction-costs": "heap.costs",
     # Shuffle
     "shuffle-loads": "shuffle.loads",
     "shuffle-costs": "shuffle.costs",

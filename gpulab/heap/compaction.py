@@ -204,10 +204,10 @@ class Pass:
         table, count = (0, 1) if columns is None else (columns.data.ptr, len(columns))
         scan = np.array((items.data.ptr, table, length, holder, count), SCAN)
         if self.plan.method == "forwarding":
-            threads, grid, shared = 256, -(-length // 256), 0
+            threads, shared, per_multiprocessor = 256, 0, 8
         else:  # each thread block loads the table, so there are only as many as can be resident
-            threads, shared = 1024, self._shared_bytes
-            grid = min(-(-length // threads), runtime.device().multiprocessors)
+            threads, shared, per_multiprocessor = 1024, self._shared_bytes, 1
+        grid = min(-(-length // threads), per_multiprocessor * runtime.device().multiprocessors)
         module = runtime.load(DEVICE_CODE / _FILE)
         with self.storage.bound(module):
             kernel = module.get_function(f"rewrite_{self.plan.method}")

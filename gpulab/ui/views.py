@@ -19,6 +19,13 @@ CHARTS: dict[str, tuple[str, str]] = {
     "stack-winners": ("recursion.costs", "winners"),
     "stack-workloads": ("recursion.costs", "workloads"),
     # Heap and compaction
+    "heap-layouts": ("heap.costs", "layouts"),
+    "heap-allocators": ("heap.costs", "allocators"),
+    "compaction-passes": ("heap.figures", "passes"),
+    "compaction-fragmentation": ("heap.figures", "fragmentation"),
+    "compaction-moves": ("heap.figures", "moves"),
+    "compaction-applications": ("heap.runs", "memory"),
+    "compaction-costs": ("heap.runs", "costs"),
     # Shuffle
     "shuffle-loads": ("shuffle_charts", "loads"),
     "shuffle-costs": ("shuffle_charts", "costs"),

@@ -4,14 +4,9 @@
 constexpr int kDegree = 5, kUnreached = 0x7fffffff;
 constexpr float kMass = 500, kBreakingForce = 0.5f;
 
-__device__ void place(int i, Ref<NodeBase>* nodes, const int* kinds, const float2* positions,
+__device__ void place(int i, const Ref<NodeBase>* nodes, const float2* positions,
                       const float2* drifts) {
-    Ref<NodeBase> node = nullptr;
-    if (kinds[i] == 0) node = make<Node>();
-    if (kinds[i] == 1) node = make<AnchorNode>();
-    if (kinds[i] == 2) node = make<AnchorPullNode>();
-    nodes[i] = node;
-    if (!node) return;
+    const Ref<NodeBase> node = nodes[i];
     node->id = i;
     node->x = positions[i].x;
     node->y = positions[i].y;
@@ -21,12 +16,12 @@ __device__ void place(int i, Ref<NodeBase>* nodes, const int* kinds, const float
     }
 }
 
-__device__ float length(float dx, float dy) { return sqrtf(dx * dx + dy * dy); }
-
-__device__ float length(Ref<Spring> spring) {
+__device__ float2 extent(Ref<Spring> spring) {
     const Ref<NodeBase> a = spring->ends[0], b = spring->ends[1];
-    return length(b->x - a->x, b->y - a->y);
+    return {b->x - a->x, b->y - a->y};
 }
+
+__device__ float length(float2 v) { return sqrtf(v.x * v.x + v.y * v.y); }
 
 __device__ Ref<NodeBase> far_end(Ref<Spring> spring, Ref<NodeBase> near) {
     return spring->ends[0] == near ? spring->ends[1] : spring->ends[0];
@@ -43,7 +38,7 @@ __device__ void connect(int i, const Ref<Spring>* springs, const Ref<NodeBase>* 
         nodes[socket / kDegree]->springs[socket % kDegree] = spring;
     }
     spring->stiffness = stiffnesses[i];
-    spring->rest_length = length(spring);
+    spring->rest_length = length(extent(spring));
 }
 
 __device__ void drift(Ref<AnchorPullNode> node, float dt) {
@@ -59,13 +54,13 @@ __device__ void snap(Ref<Spring> spring) {
 // Springs only pull. The force is stored here, as a vector on end 0, because nodes cannot look at
 // their neighbours while those are moving.
 __device__ void stretch(Ref<Spring> spring) {
-    const Ref<NodeBase> a = spring->ends[0], b = spring->ends[1];
-    const float dx = b->x - a->x, dy = b->y - a->y, span = length(dx, dy);
+    const float2 along = extent(spring);
+    const float span = length(along);
     const float force = spring->stiffness * fmaxf(0, span - spring->rest_length);
     if (force > kBreakingForce) return snap(spring);
     const float per_length = force > 0 ? force / span : 0;
-    spring->fx = per_length * dx;
-    spring->fy = per_length * dy;
+    spring->fx = per_length * along.x;
+    spring->fy = per_length * along.y;
 }
 
 __device__ void integrate(Ref<Node> node, float dt) {

@@ -51,7 +51,7 @@ def random_web(nodes: int, seed: int) -> dict[str, NDArray[Any]]:
     sockets = random.permutation(DEGREE * nodes)[: 2 * (nodes * 7 // 4)].reshape(-1, 2)
     sockets = sockets[sockets[:, 0] // DEGREE != sockets[:, 1] // DEGREE]
     return {
-        "kinds": random.choice(3, nodes, p=[0.65, 0.10, 0.25]).astype(np.int32),
+        "kinds": np.sort(random.choice(3, nodes, p=[0.65, 0.10, 0.25])),
         "positions": random.uniform(0.35, 0.65, (nodes, 2)).astype(np.float32),
         "drifts": random.uniform(-0.05, 0.05, (nodes, 2)).astype(np.float32),
         "sockets": sockets.astype(np.int32),
@@ -76,7 +76,10 @@ class Structure:
         classes = [Node, AnchorNode, AnchorPullNode, Spring]
         self.heap = heap = Heap(classes, path=Path(__file__).with_suffix(".cu"), **options)
         made = gpulab.zeros(nodes, np.uint64)
-        heap.parallel_for(nodes, "place", made, web["kinds"], web["positions"], web["drifts"])
+        for kind, cls in enumerate([Node, AnchorNode, AnchorPullNode]):
+            first, end = np.searchsorted(web["kinds"], [kind, kind + 1]).tolist()
+            made[first:end] = heap.parallel_new(cls, end - first)
+        heap.parallel_for(nodes, "place", made, web["positions"], web["drifts"])
         springs = heap.parallel_new(Spring, len(web["sockets"]))
         heap.parallel_for(
             springs.size, "connect", springs, made, web["sockets"], web["stiffnesses"]

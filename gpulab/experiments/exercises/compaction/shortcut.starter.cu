@@ -1,0 +1,11 @@
+// A reference is 64 * block + slot, or -1 for null. In a source, `forward` has the new references.
+struct Block {
+    int is_source, forward[64];
+};
+
+__global__ void rewrite(int* refs, const Block* blocks, const unsigned* defrag, int first_target) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x, ref = refs[i];
+    if (ref < 0) return;
+    int b = ref / 64;
+    if (blocks[b].is_source) refs[i] = blocks[b].forward[ref % 64];
+}

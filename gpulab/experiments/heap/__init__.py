@@ -1,0 +1,1 @@
+"""The object heap and its compaction (Springer and Masuhara, ECOOP and ISMM 2019)."""

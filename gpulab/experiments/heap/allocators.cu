@@ -1,0 +1,5 @@
+__device__ void make_one(int i, Ref<Item>* items) { items[i] = make<Item>(); }
+
+__device__ void make_until_full(int) {
+    while (try_make<Item>()) {}
+}

@@ -1,0 +1,85 @@
+"""Figure 10: how many objects move, and how many of them more than once."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpulab import runtime
+from gpulab.experiments import progress, published
+from gpulab.experiments.declaration import Claim, Experiment
+from gpulab.experiments.heap import common, synthetic
+
+_PUBLISHED = published.table("heap", "figure-10").set_index("factor")
+_SCALED = f"Scaled to the paper's 512,000 blocks. {synthetic.TOO_FEW}"
+
+
+def measure(seed: int, blocks: int, deleted: float, keep: int) -> pd.DataFrame:
+    """A row for the first moves of objects, one for their second moves, and so on."""
+    table = []
+    with runtime.use(seed=seed):
+        for factor in progress.track(_PUBLISHED.index):
+            benchmark, reported = synthetic.Benchmark(blocks, deleted, seed), 0
+            while len(done := benchmark.heap.compact(synthetic.Left, factor, keep, passes=1)):
+                reported += done["moved"].sum()
+                benchmark.heap.parallel_do(synthetic.Left, "note_move")
+            at_least = np.cumsum(benchmark.check()[::-1].astype(np.int64))[::-1]
+            common.require(at_least[1:].sum() == reported, "compaction miscounted its moves")
+            for nth in range(1, max(2, int(np.count_nonzero(at_least)))):
+                table.append({"factor": factor, "nth_move": nth, "moves": at_least[nth]})
+    result = pd.DataFrame(table)
+    return result.assign(
+        millions_at_paper_size=result["moves"] * synthetic.PAPER_BLOCKS / blocks / 1e6
+    )
+
+
+def _millions(where: dict[str, object], table: pd.DataFrame) -> Any:
+    return common.rows(table, deleted=0.6, keep=0, **where)["millions_at_paper_size"].sum(
+        min_count=1
+    )
+
+
+def _megabytes(each: int, table: pd.DataFrame) -> Any:
+    return each * _millions({"factor": 3}, table)
+
+
+EXPERIMENT = Experiment(
+    "compaction-moves",
+    "Figure 10: relocations by factor, split into first moves and repeats",
+    (synthetic.BLOCKS, synthetic.DELETED, common.KEEP),
+    measure,
+    synthetic.SCALES,
+    (
+        *(
+            Claim(
+                f"Millions of {what}, n = {factor}",
+                "Figure 10",
+                value,
+                0.25,
+                functools.partial(_millions, {"factor": factor, **where}),
+                note=_SCALED,
+            )
+            for column, what, where in (
+                ("moves", "moves", {}),
+                ("first_moves", "first moves", {"nth_move": 1}),
+            )
+            for factor, value in _PUBLISHED[column].dropna().items()
+        ),
+        *(
+            Claim(
+                f"Megabytes {what} in the synthetic benchmark, n = 3",
+                "Table 1",
+                published.value("heap", "table-1", column, application="synthetic"),
+                0.25 * each,
+                functools.partial(_megabytes, each),
+                note=_SCALED,
+            )
+            for column, what, each in (
+                ("copied_mb", "copied", synthetic.OBJECT_BYTES),
+                ("forwarding_mb", "of forwarding pointers", 8),
+            )
+        ),
+    ),
+    paper="heap",
+)

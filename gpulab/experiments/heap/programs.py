@@ -1,0 +1,145 @@
+"""The four applications at three sizes, with the paper's way of compacting each."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import pandas as pd
+
+from gpulab import runtime
+from gpulab.errors import UnsupportedError
+from gpulab.experiments.parameters import Choice
+from gpulab.heap import Heap, Object
+from gpulab.heap.compaction import METHODS
+from gpulab.heap.examples import collision, generation, structure, wator
+
+SIZE = Choice("size", "Size", "small", ("small", "medium", "published"))
+
+_PHASES = {
+    **dict.fromkeys(("mark_candidates", "claim_buckets", "split_candidates"), "scan"),
+    **dict.fromkeys(("count_bits", "scan_tiles", "add_tile_offsets", "list_bits"), "scan"),
+    **dict.fromkeys(("copy_objects", "store_forwarding", "store_records", "update_blocks"), "copy"),
+    **dict.fromkeys((f"rewrite_{method}" for method in METHODS), "rewrite"),
+}
+
+
+class Application(Protocol):
+    heap: Heap
+
+    def step(self) -> None: ...
+
+    def state(self) -> pd.DataFrame: ...
+
+
+@dataclass(frozen=True)
+class Size:
+    arguments: Mapping[str, Any]
+    steps: int
+    iterations_per_step: float = 1  # of the paper's, where time runs faster here
+    every: int | None = None
+    threshold: int | None = None
+
+
+@dataclass(frozen=True)
+class Program:
+    construct: Callable[..., Application]
+    changing: tuple[type[Object], ...]  # the classes whose objects come and go
+    sizes: Mapping[str, Size]
+    is_seeded: bool = True
+
+    def start(self, size: str, seed: int, **options: Any) -> Application:
+        seeded = {"seed": seed} if self.is_seeded else {}
+        return self.construct(**self.sizes[size].arguments, **seeded, **options)
+
+    def start_compacting(
+        self, size: str, seed: int, factor: int, keep: int, method: str = "forwarding"
+    ) -> Application:
+        """Factor 0 is no compaction. A class with few objects in a block gets the most it can."""
+        application, chosen = self.start(size, seed), self.sizes[size]
+        for cls in self.changing if factor else ():
+            application.heap.auto_compact(
+                cls,
+                min(factor, application.heap.capacity(cls) - 1),
+                keep,
+                every=chosen.every,
+                threshold=chosen.threshold,
+                method=method,
+            )
+        return application
+
+
+def _torus(width: int, height: int, steps: int) -> Size:
+    """The paper's k2 is 16,384 blocks, or one for every 320 cells."""
+    return Size({"width": width, "height": height}, steps, threshold=width * height // 320)
+
+
+PROGRAMS = {
+    "collision": Program(
+        collision.Collision,
+        (collision.Body,),
+        {
+            "small": Size({"bodies": 512, "dt": 5.0, "radius": 0.05}, 20, 500, every=1),
+            "medium": Size({"bodies": 1024, "dt": 5.0, "radius": 0.03}, 20, 500, every=1),
+            "published": Size({"bodies": 150_000, "dt": 0.01}, 10_000, every=50),
+        },
+    ),
+    "structure": Program(
+        structure.Structure,
+        (structure.Spring, structure.Node, structure.AnchorNode, structure.AnchorPullNode),
+        {
+            "small": Size({"nodes": 2048, "dt": 1.0, "substeps": 8}, 20, 5, every=4),
+            "medium": Size({"nodes": 4096, "dt": 1.0, "substeps": 8}, 100, 5, every=10),
+            "published": Size({"nodes": 500_000}, 5_000, every=50),
+        },
+    ),
+    "generation": Program(
+        generation.Generation,
+        (generation.Alive, generation.Candidate),
+        {
+            "small": Size({"side": 64, "decay": 32}, 100, every=5),
+            "medium": Size({"side": 64, "decay": 64}, 300, every=10),
+            "published": Size({"side": 1500}, 25_000, every=50),
+        },
+        is_seeded=False,
+    ),
+    "wa-tor": Program(
+        wator.WaTor,
+        (wator.Fish, wator.Shark),
+        {
+            "small": _torus(96, 64, 40),
+            "medium": _torus(192, 128, 100),
+            "published": _torus(2560, 2048, 500),
+        },
+    ),
+}
+
+APPLICATION = Choice("application", "Application", "collision", (*PROGRAMS, "all"))
+
+
+def chosen(application: str) -> list[str]:
+    return list(PROGRAMS) if application == "all" else [application]
+
+
+def same_result(first: dict[str, pd.DataFrame], name: str, application: Application) -> bool:
+    """Whether a run ends as the first of that name did. Raises if its heap is inconsistent."""
+    application.heap.verify()
+    state = application.state()
+    return bool(state.equals(first.setdefault(name, state)))
+
+
+def device_for(size: str) -> str:
+    """The emulator, which has the counters, unless only a GPU can manage the size."""
+    if size != "published":
+        return "emulator"
+    if runtime.device().name != "cuda":
+        raise UnsupportedError('the size "published" needs a GPU; the emulator would take days')
+    return "cuda"
+
+
+def phase_of(launches: pd.DataFrame) -> "pd.Series[str]":
+    """The column of Table 1 that each launch belongs to: scan, copy, rewrite or the application.
+
+    A listing of blocks counts for the kernel that it serves.
+    """
+    phases = launches["kernel"].map(lambda kernel: _PHASES.get(kernel, "application"))
+    return phases.where(launches["kernel"] != "snapshot").bfill().fillna("application")
