@@ -41,6 +41,12 @@ def _heap() -> tuple[object, object]:
     return self_test.run()
 
 
+def _dispatch() -> tuple[object, object]:
+    from gpulab.dispatch import self_test
+
+    return self_test.run()
+
+
 # Each returns what it got and the known answer, as values that `==` compares.
 SELF_TESTS: list[tuple[str, Callable[[], tuple[object, object]]]] = [
     ("kernels", _kernels),
@@ -48,6 +54,7 @@ SELF_TESTS: list[tuple[str, Callable[[], tuple[object, object]]]] = [
     ("recursion", window_queries),
     ("heap", _heap),
     ("shuffle", window_sums),
+    ("dispatch", _dispatch),
 ]
 
 

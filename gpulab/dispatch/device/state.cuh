@@ -1,0 +1,58 @@
+// What the host and the device share. storage.py has the same records as NumPy types.
+#pragma once
+
+namespace gpulab::dispatch {
+
+using Bits = unsigned long long;
+
+enum class Strategy { cuda, concord, shared_oa, coal, type_pointer };
+constexpr Strategy strategy = Strategy::GPULAB_STRATEGY;
+constexpr bool uses_malloc = strategy == Strategy::cuda || strategy == Strategy::concord;
+
+// Addresses use 49 bits. Tags count from 1, so that an ordinary pointer is no valid one.
+constexpr int tag_shift = 49;
+constexpr Bits address_mask = (Bits(1) << tag_shift) - 1;
+
+// Room for objects of one type, side by side.
+struct Region {
+    char* begin;
+    Bits capacity;
+};
+
+struct Ledger {
+    Bits created, reserved;
+    const Region* regions;  // of this type, in the order in which they fill
+};
+
+// Of COAL's segment tree. A leaf is a region, and an inner node spans its children.
+struct alignas(32) Node {
+    Bits begin, end;
+    unsigned type;
+};
+
+enum class Fault : unsigned {
+    none, unreserved, malloc_failed, outside_regions, bad_tag, wrong_class, second_base
+};
+
+struct Status {
+    Bits culprit;  // a pointer, or a type's number
+    unsigned fault;
+};
+
+struct State {
+    Ledger* ledgers;  // by type
+    Status* status;
+    const Node* tree;
+    unsigned first_leaf;
+};
+
+__constant__ State state;
+
+// Tells the host and ends this thread. A trap would ruin a GPU's context.
+[[noreturn]] __device__ inline void fail(Fault fault, Bits culprit) {
+    if (atomicCAS(&state.status->fault, 0, unsigned(fault)) == 0) state.status->culprit = culprit;
+    asm volatile("exit;" ::: "memory");
+    __builtin_unreachable();
+}
+
+}  // namespace gpulab::dispatch
