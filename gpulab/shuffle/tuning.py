@@ -57,13 +57,19 @@ def tune(
     if not isinstance(kernel, RawKernel):
         raise ArgumentError(f"tune takes a RawKernel, not a {type(kernel).__name__}")
     whole_number(repeats, "repeats", 1, 10_000)
-    kernels, rows, answers = {}, [], []
+    kernels, rows, answers, refused = {}, [], [], False
     with _restoring(kernel, args) as restore:
         for name, shuffles, candidate in _candidates(kernel):
             times: list[float | None] = []
-            while len(times) <= repeats and None not in times:  # the first launch only warms up
-                restore()
-                times.append(_timed(candidate, grid, block, args, shared_mem))
+            try:
+                while len(times) <= repeats and None not in times:  # the first only warms up
+                    restore()
+                    times.append(_timed(candidate, grid, block, args, shared_mem))
+            except ArgumentError:
+                if candidate is kernel:
+                    raise
+                refused = True  # the original took this launch, so only registers can be short
+                continue
             answers.append([runtime.asnumpy(array).tobytes() for array in _outputs(kernel, args)])
             kernels[name] = candidate
             median = statistics.median(filter(None, times[1:])) if any(times[1:]) else None
@@ -71,7 +77,7 @@ def tune(
             del answers[1:]
     columns = ["candidate", "shuffled", "registers", "same_result", "gpu_ms"]
     table = pd.DataFrame(rows, columns=columns).astype({"gpu_ms": "Float64"})
-    chosen, reason = _choose(table.set_index("candidate"))
+    chosen, reason = _choose(table.set_index("candidate"), refused)
     return Tuning(kernels[chosen], reason, table.assign(chosen=table["candidate"] == chosen))
 
 
@@ -94,8 +100,10 @@ def _timed(
     return float(times.sum()) if len(times) else None
 
 
-def _choose(table: "pd.DataFrame") -> tuple[str, str]:
+def _choose(table: "pd.DataFrame", refused: bool) -> tuple[str, str]:
     times = table["gpu_ms"][table["same_result"]]
+    if len(table) == 1 and refused:
+        return "original", "The original stays: shuffles need too many registers for this block."
     if len(table) == 1:
         return "original", "The original stays: no load can become a shuffle."
     if len(times) == 1:

@@ -83,3 +83,14 @@ def test_a_kernel_with_nothing_to_gain_is_kept(device):
 def test_a_wrong_launch_is_reported_as_usual(device, arguments):
     with pytest.raises(gpulab.ArgumentError, match="takes 2 arguments"):
         shuffle.tune(gpulab.RawKernel(CODE, "k"), 1, 64, arguments[:1])
+
+
+@pytest.mark.parametrize(("most", "reason"), [(2, "times as fast"), (0, "too many registers")])
+def test_a_candidate_that_the_gpu_cannot_launch_is_left_out(with_times, most, reason):
+    def refuse(kernel):
+        if kernel.module.ptx.count("shfl") > most:
+            raise gpulab.ArgumentError("a block this large has too few registers")
+
+    tuned = with_times({0: 4.0, 2: 3.0, 3: 1.0}, refuse)
+    assert tuned.kernel.module.ptx.count("shfl") == most
+    assert reason in tuned.reason
