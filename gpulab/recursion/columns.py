@@ -33,20 +33,24 @@ def is_degrees(name: object) -> bool:
     return _plain(name) in _LONGITUDE + _LATITUDE
 
 
+def role(name: object) -> str | None:
+    return _ROLES.get(_plain(name))
+
+
 def find(header: Sequence[object]) -> list[int] | None:
     """The positions of the coordinates, in the order of LAYOUTS; None if they are not named."""
-    roles = [_ROLES.get(_plain(name)) for name in header]
+    roles = [role(name) for name in header]
     present = {size: layout for size, layout in LAYOUTS.items() if set(layout) <= set(roles)}
     if not present:
         return None
     if 2 in present and 4 in present:
         raise InputError("the columns name both points and boxes; keep one kind")
     layout = present[max(present)]
-    for role in layout:
-        if roles.count(role) > 1:
-            rivals = [repr(name) for name, its in zip(header, roles, strict=True) if its == role]
+    for wanted in layout:
+        if roles.count(wanted) > 1:
+            rivals = [repr(name) for name, its in zip(header, roles, strict=True) if its == wanted]
             raise InputError(
-                f"the columns {' and '.join(rivals)} could each be {role}; "
+                f"the columns {' and '.join(rivals)} could each be {wanted}; "
                 "drop one, or choose with read_csv(columns=...)"
             )
-    return [roles.index(role) for role in layout]
+    return [roles.index(wanted) for wanted in layout]

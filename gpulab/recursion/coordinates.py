@@ -129,7 +129,11 @@ def _rows(data: Any, name: str, widths: tuple[int, ...], shapes: str) -> NDArray
 def _from_table(table: pd.DataFrame, name: str) -> NDArray[np.float64]:
     header: list[object] = list(table.columns)
     places = columns.find(header)
-    if places is None and (len(header) == 2 or header == list(range(len(header)))):
+    # Two columns are taken in order, unless a name says otherwise, as in "lat" and "longitud".
+    is_pair = len(header) == 2 and all(
+        columns.role(title) in (None, axis) for title, axis in zip(header, "xy", strict=True)
+    )
+    if places is None and (is_pair or header == list(range(len(header)))):
         places = list(range(len(header)))
     if places is None:
         raise InputError(

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,7 @@ _OTHER_MARK = {".": ",", ",": "."}
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "°": None, "\xa0": " ", "\u202f": " "})
 _TYPOGRAPHY |= {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}  # full-width forms
 _TOTAL = re.compile(r"(grand )?(totals?|totale|sum|summe|somme|gesamt)\W*", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ ',.\u2019])\d{3}(\1\d{3})*(?P<fraction>(?!\1)[.,]\d*)?")
 
@@ -49,12 +51,19 @@ def read_csv(
     """
     if decimal not in (None, ".", ","):
         raise ArgumentError(f"decimal must be '.' or ',', not {decimal!r}")
-    if columns is not None and (isinstance(columns, str) or len(columns) not in naming.LAYOUTS):
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"path must be the path of a file, not a {type(path).__name__}")
+    if columns is not None and (
+        isinstance(columns, str)
+        or len(columns) not in naming.LAYOUTS
+        or not all(isinstance(name, str) for name in columns)
+    ):
         raise ArgumentError(f"columns must name 2, 3, 4 or 6 columns, not {columns!r}")
     try:
-        text = _decode(Path(path).expanduser().read_bytes())
+        # Files that were joined have a byte-order mark each.
+        text = _decode(Path(path).expanduser().read_bytes()).replace("\ufeff", "")
         delimiter, header_line, header, places = _find_header(text, columns)
-        rows = _data_rows(text, delimiter, header_line, header)
+        rows = _data_rows(text, delimiter, header_line, header, places)
         cells = list(_cells(rows, header, places))
         mark = decimal or _decimal_mark(cells, delimiter)
         numbers = np.array([_number(cell, mark) for cell in cells], np.float64)
@@ -69,6 +78,8 @@ def read_csv(
 
 
 def _decode(raw: bytes) -> str:
+    if raw.startswith((b"\xff\xfe\0\0", b"\0\0\xfe\xff")):
+        return raw.decode("utf-32", errors="replace")
     if raw.startswith((b"\xff\xfe", b"\xfe\xff")):
         return raw.decode("utf-16", errors="replace")
     if b"\0" in raw[:4096]:
@@ -104,18 +115,27 @@ def _first_rows(text: str, delimiter: str) -> list[_Row]:
     return rows
 
 
+def _places(row: list[str], names: Sequence[str] | None) -> list[int] | None:
+    if names is None:
+        return naming.find(row)
+    if not set(names) <= set(row):
+        return None
+    if repeated := [name for name in names if row.count(name) > 1]:
+        raise InputError(f"several columns are called {repeated[0]!r}; rename one")
+    return [row.index(name) for name in names]
+
+
 def _find_header(text: str, names: Sequence[str] | None) -> tuple[str, int, list[str], list[int]]:
     """The delimiter, the header's line and cells, and the positions of the coordinates."""
     starts = {delimiter: _first_rows(text, delimiter) for delimiter in _DELIMITERS}
     candidates = [(line, mark, row) for mark, rows in starts.items() for line, row in rows]
     for line, delimiter, row in sorted(candidates):
-        if names is None:
-            places = naming.find(row)
-        else:
-            places = [row.index(name) for name in names] if set(names) <= set(row) else None
-        if places:
-            return delimiter, line, row, places
+        if places := _places(row, names):
+            below = next((cells for at, cells in starts[delimiter] if at > line), [])
+            if not _places(below, names):  # or else this is a title that mentions the columns
+                return delimiter, line, row, places
     if not candidates:
+        next(_rows(text, ","), None)  # raises if damage is why
         raise InputError("the file has no rows")
     for delimiter, rows in reversed(starts.items()):  # the comma last: it may be a decimal mark
         first = [cell.replace(",", ".") for cell in rows[0][1]] if rows else []
@@ -128,12 +148,19 @@ def _find_header(text: str, names: Sequence[str] | None) -> tuple[str, int, list
     )
 
 
-def _data_rows(text: str, delimiter: str, header_line: int, header: list[str]) -> list[_Row]:
-    def is_remark(row: list[str]) -> bool:
-        return row[0].startswith(("#", "```")) and not any(row[1:])
+def _is_remark(row: list[str], places: list[int]) -> bool:
+    """A name may start with # too, and a spreadsheet writes #N/A for a missing value."""
+    if not any(row[1:]):
+        return row[0].startswith(("#", "```")) and not _SPREADSHEET_ERROR.fullmatch(row[0])
+    coordinates = (row[place].replace(",", ".") for place in places if place < len(row))
+    return row[0].startswith("# ") and (0 in places or not any(map(_PLAIN.match, coordinates)))
 
+
+def _data_rows(
+    text: str, delimiter: str, header_line: int, header: list[str], places: list[int]
+) -> list[_Row]:
     rows = ((line, row) for line, row in _rows(text, delimiter) if line > header_line)
-    return [(line, row) for line, row in rows if row != header and not is_remark(row)]
+    return [(line, row) for line, row in rows if row != header and not _is_remark(row, places)]
 
 
 def _ends_in_total(rows: list[_Row], table: NDArray[np.float64]) -> bool:
@@ -181,7 +208,7 @@ def _read(cell: _Cell, mark: str) -> float | None:
     if _OTHER_MARK[mark] in text:
         return None
     text = text.replace(mark, ".")
-    return float(text) if _PLAIN.fullmatch(text) else None
+    return float(text) if _PLAIN.fullmatch(text) and math.isfinite(float(text)) else None
 
 
 def _number(cell: _Cell, mark: str) -> float:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import gpulab
-from gpulab.recursion import read_csv
+from gpulab.recursion import RTree, read_csv
 
 POINTS = [[-0.5, 51.25], [139.75, 35.5]]
 
@@ -31,6 +31,11 @@ def read(tmp_path):
         "-0.5,51.25\n139.75,35.5\n",
         "```\nx,y\n-0.5,51.25\n# a remark\nx,y\n\uff1139.75,35.5\n```\n",
         "name,x,y\na,-0.5,51.25\nb,139.75,35.5\nTotal,139.25,86.75\n",
+        "Cities, lat, lon\nname,lon,lat\na,-0.5,51.25\nb,139.75,35.5\n",
+        "# x,y\nx,y\n-0.5,51.25\n# moved, see below\n# 1,2\n139.75,35.5\n",
+        "name,x,y\n# 1,-0.5,51.25\n# one, two, three, four\n#2,139.75,35.5\n",
+        "\ufeffx,y\n-0.5,51.25\n\ufeffx,y\n139.75,35.5\n",
+        "x,y\n-0.5,51.25\n139.75,35.5".encode("utf-32"),
         "name,x,y\nShell,-0.5,51.25\nTotal,139.75,35.5\n",
     ],
 )
@@ -57,6 +62,10 @@ def test_boxes_and_three_dimensions(read):
         ("a,b,c\n1,2,3\n", "no header names x and y.* a, b, c"),
         (b"PK\x03\x04\0\0", "not a text file"),
         ("", "no rows"),
+        ('"Title\nx,y\n1,2\n', "line 1: a quote is never closed"),
+        ("x,y\n1e999,2\n", "line 2, column 'x': '1e999' is not a finite"),
+        ("x,y\n1,2\n#N/A,\n", "line 3, column 'x': '#N/A'"),
+        ("name,x,y\n# 1,,2\n", "line 2, column 'x' is empty"),
     ],
 )
 def test_doubt_and_damage_are_named(read, content, complaint):
@@ -75,3 +84,18 @@ def test_random_numbers_come_back_exactly(read, sep, decimal):
     points = random.normal(size=(200, 2)) * 10.0 ** random.integers(-8, 20, (200, 2))
     text = pd.DataFrame(points, columns=["x", "y"]).to_csv(sep=sep, decimal=decimal)
     assert read(text) == points.tolist()
+
+
+def test_columns_must_be_names_of_one_column_each(read):
+    with pytest.raises(gpulab.InputError, match="several columns are called 'a'"):
+        read("a,a,b\n1,2,3\n", columns=["a", "b"])
+    with pytest.raises(gpulab.ArgumentError, match="columns must name"):
+        read("a,b\n1,2\n", columns=[0, 1])
+    with pytest.raises(gpulab.ArgumentError, match="path must be"):
+        read_csv(None)
+
+
+@pytest.mark.parametrize("names", [["lat", "longitud"], ["id", "x"]])
+def test_two_columns_are_not_taken_in_order_against_their_names(names):
+    with pytest.raises(gpulab.InputError, match="no columns named"):
+        RTree(pd.DataFrame(POINTS, columns=names))
