@@ -16,6 +16,7 @@ _REPORT = re.compile(
     r"\D*(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads\n"
     r"[^\n]*Used (\d+) registers"
 )
+_FRAME = re.compile(r"Function properties for (\S+)\n\D*(\d+) bytes stack frame")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Usage:
 class Assembly:
     cubin: bytes
     usage: dict[str, Usage]  # by PTX symbol
+    frames: dict[str, int]  # the bytes of stack that one call takes, for device functions too
 
 
 def assemble(ptx: str, architecture: str, options: Sequence[str] = ()) -> Assembly:
@@ -47,8 +49,9 @@ def assemble(ptx: str, architecture: str, options: Sequence[str] = ()) -> Assemb
     ]
     key = cache.key(toolkit.library_stamp("nvJitLink"), flags, ptx)
     log, _, cubin = cache.fetch("cubin", key, lambda: _link(ptx, flags)).partition(b"\0")
-    reports = _REPORT.findall(log.decode(errors="replace"))
-    return Assembly(cubin, {symbol: Usage(*map(int, figures)) for symbol, *figures in reports})
+    report = log.decode(errors="replace")
+    usage = {symbol: Usage(*map(int, figures)) for symbol, *figures in _REPORT.findall(report)}
+    return Assembly(cubin, usage, {symbol: int(size) for symbol, size in _FRAME.findall(report)})
 
 
 def _link(ptx: str, flags: list[str]) -> bytes:

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from gpulab import ptx as ptx_syntax
 from gpulab.errors import ArgumentError, CompileError, Error, UnsupportedError
 from gpulab.runtime import arrays, devices, instruments, signatures, sources, staging
-from gpulab.runtime.assembler import Usage, assemble
+from gpulab.runtime.assembler import Assembly, Usage, assemble
 from gpulab.runtime.backend import Backend, DeviceArray, Dim3, Launch, LoadedModule, whole_number
 from gpulab.runtime.compiler import Program, compile_source
 from gpulab.runtime.parameters import Parameter, parameters_of
@@ -181,9 +181,11 @@ class RawKernel:
         self.module.compile(log_stream)
         self._function  # noqa: B018
 
+    def _assembly(self) -> Assembly:
+        return assemble(self.module.ptx, devices.backend().architecture, self.module.options)
+
     def _usage(self) -> Usage:
-        assembly = assemble(self.module.ptx, devices.backend().architecture, self.module.options)
-        return assembly.usage[self._function.name]
+        return self._assembly().usage[self._function.name]
 
     @property
     def num_regs(self) -> int:

@@ -1,5 +1,6 @@
 """A user's own step under every strategy."""
 
+import itertools
 import re
 
 import numpy as np
@@ -109,3 +110,61 @@ def test_auto_learns_from_a_sample_whether_tasks_are_even(on_emulator, outlier, 
         sums = Recursion(FIBONACCI, children=2).run(roots, stack="auto")
     assert set(sums) == {2, {3: 2, 20: 6765}[outlier]}
     assert profile.launches["kernel"].tolist() == ["count_warp", kernel]
+
+
+@pytest.mark.parametrize(
+    ("parameter", "emitted", "argument"),
+    [
+        ("int n = 3", "n", 7),
+        ("const int n[2]", "n[1]", np.array([0, 7], np.int32)),
+        ("int* n", "n", np.array([7], np.int32)),  # an array, and not its address
+    ],
+)
+def test_an_argument_arrives_however_it_is_declared(device, parameter, emitted, argument):
+    code = f"""struct Frame {{ int unused; }};
+    __device__ void step(Frame, Walk<Frame>& walk, {parameter}) {{ walk.emit({emitted}); }}"""
+    assert Recursion(code, children=1).run([0], argument).tolist() == [7]
+
+
+def test_a_parameter_without_a_name_is_named(device):
+    with pytest.raises(gpulab.CompileError, match="`int` of step needs a name"):
+        Recursion(FIBONACCI.replace("& walk", "& walk, int"), children=2).run([1], 1)
+
+
+@pytest.mark.parametrize("stack", ["warp", "block"])
+def test_a_group_keeps_many_large_children_in_local_memory(on_emulator, stack):
+    code = """struct Frame { long long left; int last; float ballast[4]; };
+    __device__ void step(Frame frame, Walk<Frame>& walk) {
+        if (frame.left == 0) walk.emit(1);
+        for (int n = frame.last + 1; n <= min(12LL, frame.left); ++n) {
+            walk.push({frame.left - n, n});
+        }
+    }"""
+    subsets = (itertools.combinations(range(1, 13), size) for size in range(13))
+    expected = np.bincount([sum(subset) for subset in itertools.chain(*subsets)])
+    with gpulab.sanitize():
+        ways = Recursion(code, children=12).run([0, 5, 39], stack=stack, placement="local")
+    assert ways.tolist() == expected[[0, 5, 39]].tolist()
+
+
+def test_true_recursion_gets_the_stack_that_its_machine_code_needs(on_emulator, monkeypatch):
+    """Saved registers are not in the PTX, so only the assembler knows."""
+    code = """struct Frame { int n; double a[16]; };
+    __device__ void step(Frame frame, int branch, Walk<Frame>& walk) {
+        if (frame.n == 0) return walk.emit(frame.a);
+        Frame child = {frame.n - 1};
+        for (int i = 0; i < 16; ++i) child.a[i] = frame.a[i] * frame.a[(i + 5) % 16] + branch;
+        walk.push(child);
+    }"""
+    launches, launch = [], gpulab.RawKernel.__call__
+
+    def record(kernel, *arguments, **keywords):
+        launches.append((kernel, gpulab.limits().stack))
+        launch(kernel, *arguments, **keywords)
+
+    monkeypatch.setattr(gpulab.RawKernel, "__call__", record)
+    Recursion(code, children=2, dtype=float, width=16).run([3], stack="recursive", capacity=40)
+    [(kernel, limit)] = launches
+    frames = kernel._assembly().frames
+    [call] = [size for symbol, size in frames.items() if "visit" in symbol]
+    assert limit >= kernel.local_size_bytes + 41 * call > 41 * 256

@@ -78,8 +78,8 @@ def launch(job: Job, output: Output, slots: int | None) -> Outcome:
             *(runtime.empty(plan.far_words, np.uint32), counters, usage, trace, trace_rows),
             *(output.values, output.owners, output.offsets, output.k, *job.arguments),
         )
-        calls = plan.slots + 2 if strategy.stack == "recursive" else 1
-        with _call_stack(calls * (kernel.frame_bytes + _CALL_BYTES)):
+        calls = plan.slots + 1 if strategy.stack == "recursive" else 0
+        with _call_stack(_stack_bytes(kernel, calls)):
             kernel.function((plan.blocks,), (THREADS,), arguments, shared_mem=plan.shared_bytes)
 
         worst, _, traced = map(int, runtime.asnumpy(counters))
@@ -114,6 +114,17 @@ def _explain(failure: int, task: int, job: Job) -> Exception:
     return InputError(
         f"row {task} of the roots or queries has a number that its whole-number field cannot hold"
     )
+
+
+def _stack_bytes(kernel: program.Kernel, calls: int) -> int:
+    """For the kernel and this many nested calls. On a GPU, too little is a fault."""
+    by_ptx = (calls + 1) * (kernel.frame_bytes + _CALL_BYTES)
+    if not calls:
+        return by_ptx
+    # A step with many live values saves more registers than any fixed allowance covers.
+    frames = kernel.function._assembly().frames
+    own = frames[kernel.function.name]
+    return max(by_ptx, own + (calls + 1) * (sum(frames.values()) - own))
 
 
 @contextlib.contextmanager

@@ -42,16 +42,22 @@ class Step:
     options: tuple[str, ...]
     walk: str  # the type, such as Walk<Frame, Box>
     branching: bool  # it is called once per branch of a frame
-    parameters: tuple[str, ...]  # those after the walk, as written
+    parameters: tuple[str, ...]  # those after the walk, less their default values
     has_skip: bool
 
     @property
     def names(self) -> list[str]:
-        return [re.findall(r"\w+", parameter)[-1] for parameter in self.parameters]
+        return [_name_of(parameter) for parameter in self.parameters]
 
     @property
     def has_query(self) -> bool:
         return "," in self.walk
+
+
+def _name_of(parameter: str) -> str:
+    if name := re.search(r"[\s*&](\w+)\s*(\[.*)?$", parameter):
+        return name[1]
+    raise CompileError(f"the parameter `{parameter}` of step needs a name")
 
 
 def read_step(code: str, options: tuple[str, ...]) -> Step:
@@ -64,7 +70,7 @@ def read_step(code: str, options: tuple[str, ...]) -> Step:
     parameters = found.get("step", ())
     for place, parameter in enumerate(parameters[1:3], start=1):
         if walk := re.fullmatch(r"(Walk\s*<.+>)\s*&\s*\w*", parameter):
-            further = parameters[place + 1 :]
+            further = tuple(text.partition("=")[0].strip() for text in parameters[place + 1 :])
             return Step(code, options, walk[1], place == 2, further, "skip" in found)
     raise CompileError(f"the code must define {_FORMS}")
 

@@ -18,7 +18,7 @@ __device__ Row row_of(Parts... parts) {
 }
 
 template <class Part>
-__device__ Row row_of(const Part* parts) {
+__device__ Row row_of(Part* parts) {
     Row row;
     for (int i = 0; i < kWidth; ++i) row.at[i] = parts[i];
     return row;

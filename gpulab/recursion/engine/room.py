@@ -64,7 +64,7 @@ def plan(need: Need, slots: int | None, multiprocessors: int) -> Room:
     elif strategy.placement == "local":
         near = min(slots, local_slots * members)
         if members > 1:  # the window of stack.cuh
-            shared_bytes = members * (1 if strategy.is_packet else need.pushes) * slot_bytes
+            shared_bytes = members * slot_bytes
     if shared_bytes > _MOST_SHARED_BYTES:
         raise OutOfMemoryError(
             f"a {strategy.stack}'s stack in local memory would pass its frames through "

@@ -61,13 +61,19 @@ __device__ void cooperative(Task& task) {
                 const Prefix<int> places = places_for(group, pushes);
                 const int end = top + places.total;
                 if (!task.may_grow(stack, end)) return;
-                for (int i = 0; i < kPushes && i < pushes; ++i) {
-                    const auto child = Entry<Frame>::of(children[i], entry.depth() + 1, task.round);
-                    stack.put(end - 1 - places.before - i, child);
+                for (;; group.sync()) {  // once, unless the children must queue for a window
+                    constexpr bool kInParts = Stack<Frame>::kPutAtOnce < Owner::kSize * kPushes;
+                    const int stop = kInParts ? min(end, top + Stack<Frame>::kPutAtOnce) : end;
+                    for (int i = 0; i < kPushes && i < pushes; ++i) {
+                        const int to = end - 1 - places.before - i;
+                        if (kInParts && (to < top || to >= stop)) continue;
+                        stack.put(to, Entry<Frame>::of(children[i], entry.depth() + 1, task.round));
+                    }
+                    group.sync();
+                    stack.keep(top, stop);
+                    top = stop;
+                    if (top == end) break;
                 }
-                group.sync();
-                stack.keep(top, end);
-                top = end;
             }
         }
         task.finish(group);

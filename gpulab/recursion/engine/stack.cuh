@@ -50,10 +50,13 @@ class Stack {
     static constexpr int kOwners = kThreads / Owner::kSize;  // per block
     static constexpr int kStride = Owner::kSize == 1 ? kThreads : 1;
     static constexpr bool kDealt = kPlacement == Placement::local && Owner::kSize > 1;
-    static constexpr int kWindow = Owner::kSize * (kPackets ? 1 : kPushes);
+    static constexpr int kWindow = Owner::kSize;
 
   public:
     using LocalMemory = Entry<Frame>[kLocalSlots];
+
+    // The most slots that a group may put before it keeps them.
+    static constexpr int kPutAtOnce = kDealt ? kWindow : Owner::kSize * kPushes;
 
     __device__ Stack(const Job& job, LocalMemory& memory)
         : local(memory), near_slots(job.near_slots), slots(job.near_slots + job.far_slots) {
