@@ -136,7 +136,7 @@ class Pass:
         self.buckets = min(_SHARED_BYTES // on_chip, self.storage.block_count // members + 1)
         self._shared_bytes = self.buckets * on_chip
         owners = self._scratch(self.buckets, np.uint32)
-        owners.fill(2**32 - 1)
+        owners.fill(np.uint32(2**32 - 1))
         self._per_block("claim_buckets", self._defrag, owners, self.buckets)
         winners, losers = (self._scratch(self._defrag.size, np.uint64) for _ in range(2))
         halves = (winners.view(np.uint32), losers.view(np.uint32))
@@ -146,7 +146,7 @@ class Pass:
         self.storage.list_bits(losers, self._count(losers)[0], self._list[count:])
         self.sources = min(self.sources, count)
         self._records = self._scratch(-(-_RECORD_BYTES * members * self.buckets // 8), np.uint64)
-        self._records.fill(2**64 - 1)
+        self._records.fill(np.uint64(2**64 - 1))
 
     def advance(self) -> str:
         """Run the next phase, and return its name."""

@@ -32,7 +32,9 @@ class Program:
             raise ArgumentError(f"options must be a tuple of strings, not {options!r}")
         self.schema, self._options, self.file = schema, tuple(options), "heap.cu"
         if path is not None:
-            code, self.file = sources.read(Path(path)), Path(path).name
+            code, name = sources.read(Path(path)), Path(path).name
+            if re.fullmatch(r"[\w .+-]+\.cu", name, re.ASCII):  # no header of ours, and quotable
+                self.file = name
             self._options += (f"-I{Path(path).resolve().parent}",)
         if not isinstance(code, str | None):
             raise ArgumentError(

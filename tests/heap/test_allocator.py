@@ -1,6 +1,7 @@
 """The lock-free protocol: under stress, when full, and with its fences taken out."""
 
 import collections
+import re
 import shutil
 from pathlib import Path
 
@@ -139,8 +140,9 @@ def test_a_full_heap_says_how_much_was_asked_and_keeps_its_objects(device, layou
 
 
 def test_more_than_32_warps_for_each_multiprocessor(device):
-    heap = heap_of(6000)
-    held = np.zeros(40 * 32 * device.multiprocessors, np.uint64)[: 12 * heap.block_count]
+    heap = heap_of(150 * device.multiprocessors)
+    held = np.zeros(40 * 32 * device.multiprocessors, np.uint64)
     heap.parallel_for(held.size, "make_one", held)
     assert np.unique(held).size == held.size == len(heap.objects(Medium))
+    assert not re.search(r"%n?(warpid|smid)", heap._program.module().ptx)
     heap.verify()

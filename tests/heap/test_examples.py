@@ -200,10 +200,14 @@ def test_compaction_changes_no_result(device, name, layout):
     assert app.heap.compactions()["moved"].sum() > 0
 
 
+@pytest.mark.parametrize(
+    "layout", ["soa", *(pytest.param(one, marks=pytest.mark.slow) for one in ("aos", "malloc"))]
+)
 @pytest.mark.parametrize("name", CASES)
-def test_sanitize_is_silent_on_an_application(on_emulator, name):
+def test_sanitize_is_silent_on_an_application(on_emulator, name, layout):
+    steps = 3 if name == "collision" else 8
     with gpulab.sanitize(strict=True):
-        follow_reference(name, compacts=True, steps=3 if name == "collision" else 8)
+        follow_reference(name, compacts=layout != "malloc", steps=steps, layout=layout)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -284,6 +284,22 @@ def test_a_compile_error_points_into_the_users_code(line, message):
         Heap([Node, Square], f"__device__ void f(Ref<Node> n) {{\n{line}\n}}")
 
 
+@pytest.mark.parametrize("name", ["my sim.cu", "allocator.cuh", 'größe".cu'])
+def test_code_comes_from_a_file_of_any_name_with_headers_beside_it(device, name, tmp_path):
+    (tmp_path / "keys.h").write_text("constexpr int kFirst = 7;")
+    code = '#include "keys.h"\r\n__device__ void f(int i) {\r\n make<Node>()->key = kFirst + i; }'
+    (tmp_path / name).write_text(code, encoding="utf-8-sig")
+    heap = Heap([Node], path=tmp_path / name, size=1 << 16)
+    heap.parallel_for(2, "f")
+    assert sorted(heap.objects(Node)["key"]) == [7, 8]
+
+
+def test_the_manuals_example_runs(device, request, capsys):
+    manual = (request.config.rootpath / "docs" / "heap.md").read_text(encoding="utf-8")
+    exec(manual.split("```python")[1].split("```")[0], {"__name__": "manual"})
+    assert "33334 rows" in capsys.readouterr().out
+
+
 def test_a_discarded_malloc_heap_gives_its_memory_back(on_emulator):
     heap, refs = with_nodes(10, layout="malloc")
     del heap

@@ -13,7 +13,7 @@ from gpulab.experiments.heap import common, programs
 from gpulab.experiments.parameters import Choice
 
 _PUBLISHED = published.table("heap", "figures-11-14")
-_SAMPLES = 25  # of the sectors, which take a profile
+_SAMPLES = 20  # of the sectors, which take a profile
 
 # Counts are given as shares of these, so that runs of any size can be laid over the paper's.
 PAPER_UNITS = {

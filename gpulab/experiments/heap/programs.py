@@ -87,7 +87,7 @@ PROGRAMS = {
         structure.Structure,
         (structure.Spring, structure.Node, structure.AnchorNode, structure.AnchorPullNode),
         {
-            "small": Size({"nodes": 2048, "dt": 1.0, "substeps": 8}, 20, 5, every=4),
+            "small": Size({"nodes": 2048, "dt": 1.0, "substeps": 8}, 16, 5, every=4),
             "medium": Size({"nodes": 4096, "dt": 1.0, "substeps": 8}, 100, 5, every=10),
             "published": Size({"nodes": 500_000}, 5_000, every=50),
         },
@@ -96,8 +96,8 @@ PROGRAMS = {
         generation.Generation,
         (generation.Alive, generation.Candidate),
         {
-            "small": Size({"side": 64, "decay": 32}, 100, every=5),
-            "medium": Size({"side": 64, "decay": 64}, 300, every=10),
+            "small": Size({"side": 64, "decay": 24}, 60, every=5),
+            "medium": Size({"side": 64, "decay": 64}, 200, every=10),
             "published": Size({"side": 1500}, 25_000, every=50),
         },
         is_seeded=False,
@@ -106,8 +106,8 @@ PROGRAMS = {
         wator.WaTor,
         (wator.Fish, wator.Shark),
         {
-            "small": _torus(96, 64, 40),
-            "medium": _torus(192, 128, 100),
+            "small": _torus(96, 64, 30),
+            "medium": _torus(192, 128, 80),
             "published": _torus(2560, 2048, 500),
         },
     ),
