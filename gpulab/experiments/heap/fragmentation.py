@@ -29,8 +29,14 @@ def measure(seed: int, blocks: int, keep: int) -> pd.DataFrame:
 
 
 def _largest_miss(factor: int, table: pd.DataFrame) -> Any:
-    both = common.rows(table, factor=factor, keep=0).merge(_PUBLISHED, on=["factor", "deleted"])
+    ours = common.rows(synthetic.comparable(table), factor=factor)
+    both = ours.merge(_PUBLISHED, on=["factor", "deleted"])
     return (both["plotted_fragmentation_x"] - both["plotted_fragmentation_y"]).abs().max()
+
+
+def _nearest_to_bound(table: pd.DataFrame) -> Any:
+    ours = synthetic.comparable(table)
+    return (ours["fragmentation"] / ours["bound"]).max()
 
 
 EXPERIMENT = Experiment(
@@ -48,7 +54,7 @@ EXPERIMENT = Experiment(
                 0.02,
                 functools.partial(_largest_miss, factor),
                 "at most",
-                note=f"Plotted: 2 × unused / slots of both classes. {synthetic.TOO_FEW}",
+                note="The plot shows 2 × unused slots / slots of both classes.",
             )
             for factor in range(1, 6)
         ),
@@ -57,7 +63,7 @@ EXPERIMENT = Experiment(
             "Figure 9",
             1,
             0,
-            lambda table: (table["fragmentation"] / table["bound"])[table["keep"] == 0].max(),
+            _nearest_to_bound,
             "at most",
         ),
     ),

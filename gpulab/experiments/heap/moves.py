@@ -12,7 +12,7 @@ from gpulab.experiments.declaration import Claim, Experiment
 from gpulab.experiments.heap import common, synthetic
 
 _PUBLISHED = published.table("heap", "figure-10").set_index("factor")
-_SCALED = f"Scaled to the paper's 512,000 blocks. {synthetic.TOO_FEW}"
+_SCALED = "Scaled to the paper's 512,000 blocks."
 
 
 def measure(seed: int, blocks: int, deleted: float, keep: int) -> pd.DataFrame:
@@ -35,9 +35,8 @@ def measure(seed: int, blocks: int, deleted: float, keep: int) -> pd.DataFrame:
 
 
 def _millions(where: dict[str, object], table: pd.DataFrame) -> Any:
-    return common.rows(table, deleted=0.6, keep=0, **where)["millions_at_paper_size"].sum(
-        min_count=1
-    )
+    rows = common.rows(synthetic.comparable(table), deleted=0.6, **where)
+    return rows["millions_at_paper_size"].sum(min_count=1)
 
 
 def _megabytes(each: int, table: pd.DataFrame) -> Any:

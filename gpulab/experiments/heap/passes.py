@@ -35,8 +35,8 @@ def measure(seed: int, blocks: int, deleted: float, keep: int, most: int) -> pd.
 
 
 def _final(column: str, factor: int, least_blocks: int, table: pd.DataFrame) -> Any:
-    table = table[table["blocks"] >= least_blocks]
-    return common.last(table, column, factor=factor, deleted=0.6, keep=0)
+    table = synthetic.comparable(table[table["blocks"] >= least_blocks])
+    return common.last(table, column, factor=factor, deleted=0.6)
 
 
 def _claims(factor: int) -> tuple[Claim, Claim]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from gpulab import runtime
@@ -17,8 +18,12 @@ BLOCKS = Number("blocks", "Blocks per class", 256, 8, PAPER_BLOCKS, stops=(64, 2
 DELETED = Number(
     "deleted", "Share deleted", 0.6, 0, 0.99, stops=tuple(i / 10 for i in range(1, 10))
 )
-TOO_FEW = "Below some 4,096 blocks, chance and the 2n+1 candidates that may remain show."
 SCALES = {"laptop": {"blocks": 4_096}, "paper": {"blocks": PAPER_BLOCKS}}
+
+
+def comparable(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that claims judge. In smaller heaps the 2n+1 candidates that may remain matter."""
+    return table[(table["blocks"] >= SCALES["laptop"]["blocks"]) & (table["keep"] == 0)]
 
 
 class Left(Object):

@@ -35,7 +35,7 @@ class Player(Explorer):
 
 
 def play_wator(
-    width: int = 48, height: int = 32, *, steps: int = 200, compact: bool = False, seed: int = 0
+    width: int = 72, height: int = 48, *, steps: int = 200, compact: bool = False, seed: int = 0
 ) -> Player:
     """The table has the heap's blocks at the step on show. `compact` merges them as it goes."""
     sea = WaTor(width, height, seed, size=130 * width * height + (16 << 10))
