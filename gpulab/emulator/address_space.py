@@ -46,6 +46,9 @@ class Region:
     def ids(self) -> range:
         return range(self.begin >> OFFSET_BITS, (self.begin + self.size >> OFFSET_BITS) + 1)
 
+    def holds(self, address: int) -> bool:
+        return self.begin <= address < self.begin + self.size
+
 
 class Buffer:
     """An allocation. It is freed with this object, if not before."""

@@ -41,7 +41,7 @@ class Diagnostician:
         return KernelError("\n".join(lines + advice.splitlines()))
 
     def _place(self, op_index: int) -> str:
-        return self.kernel.linked.sources.describe(self.kernel.program.steps[op_index].origin)
+        return self.kernel.describe(self.kernel.program.steps[op_index])
 
     def _thread(self, block: int, thread: int) -> str:
         return (
@@ -118,7 +118,17 @@ class Diagnostician:
                     f"Other threads of its block wait at {self._place(value)}. "
                     "All must reach the same barrier."
                 )
-        return self._skipped_barrier(warp)
+        if op.variant >= state.BARRIER:
+            return self._skipped_barrier(warp)
+        return self._skipped_collective(warp, warp.members[lane])
+
+    def _skipped_collective(self, warp: Warp, members: int) -> str:
+        gone = warp.index * LANES + lanes_of(members & ~warp.live)[0]
+        return (
+            "a warp collective that some threads never reach\n"
+            f"Its mask {members:#010x} names {self._thread(warp.block.number, gone)}, which "
+            "skipped it. Move it out of the branch, or name only the lanes that take part."
+        )
 
     def _skipped_barrier(self, waiter: Warp) -> str:
         block, warps = waiter.block, waiter.block.warps
@@ -168,7 +178,7 @@ class Diagnostician:
             return f"{access} through a null pointer ({address:#x})"
         if region is None and self._memory.nearest(address % (1 << 48)):
             return f"{access} through a pointer with a tag in its upper bits ({address:#x})"
-        if region is None:
+        if region is None or (region.memory is None and not region.holds(address)):
             return f"out-of-bounds {access} through a wild pointer ({address:#x})"
         if region.memory is None or self._heap_state(address) == state.FREED:
             return f"{access} of freed memory, at {place}"
@@ -229,9 +239,12 @@ class Diagnostician:
 
     def whereabouts(self) -> str:
         launch = self._launch
-        progress = f"{launch.blocks_finished:,} of {launch.grid.view(3).prod():,} blocks"
+        blocks = f"{launch.grid.view(3).prod():,}"
+        progress = f"after {launch.blocks_finished:,} of {blocks} blocks"
+        if launch.block_seed:  # This may be one core's share, with earlier blocks unfinished.
+            progress = f"in block {_coordinates(launch.blocks_started - 1, launch.grid)}"
         census = self._census(resident_warps(launch)[:64])
-        return f"{self.kernel.name} was stopped after {progress}. Among its first warps:\n{census}"
+        return f"{self.kernel.name} was stopped {progress}. Among its first warps:\n{census}"
 
 
 def _access(op: Op) -> str:

@@ -2,7 +2,7 @@
 
 import functools
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,9 +37,13 @@ class Machine:
         self.launcher.heap.resize(size)
 
     def load(
-        self, module: Module, is_library_file: Callable[[str], bool] = lambda path: False
+        self,
+        module: Module,
+        is_library_file: Callable[[str], bool] = lambda path: False,
+        texts: Mapping[str, str] | None = None,
     ) -> "LoadedModule":
-        return LoadedModule(self, module, Sources(module, is_library_file))
+        """`texts` has the C++ of the module's files, by name, as far as it is known."""
+        return LoadedModule(self, module, Sources(module, is_library_file, texts or {}))
 
 
 class LoadedModule:

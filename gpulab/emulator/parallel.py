@@ -7,8 +7,8 @@ share of the blocks notes where it wrote.
 
 import itertools
 import os
-import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,17 +55,15 @@ def run_on_all_cores(run: Runner, grid: Dim3, op_count: int) -> bool:
             except Exception as error:
                 errors[number] = error
 
-    helpers = [threading.Thread(target=work) for _ in range(core_count() - 1)]
-    try:
-        for helper in helpers:
-            helper.start()
-        work()
-        for helper in helpers:
-            helper.join()
-    except BaseException as interrupt:
-        errors[-1] = interrupt
-        for helper in filter(threading.Thread.is_alive, helpers):
-            helper.join()
+    # Unlike an interrupted `Thread.join`, the pool still waits for its threads after Ctrl-C.
+    with ThreadPoolExecutor(core_count()) as pool:
+        try:
+            helpers = [pool.submit(work) for _ in range(core_count() - 1)]
+            work()
+            for helper in helpers:
+                helper.result()
+        except BaseException as interrupt:
+            errors[-1] = interrupt
     if errors:
         raise errors[min(errors)]
     return not _overlap(spans)

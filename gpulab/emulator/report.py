@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,14 @@ class Reporter:
 
     def _place(self, step: Step) -> tuple[str, int]:
         return self._place_of.get(id(step.origin)) or self.linked.sources.line(step.origin)
+
+    def describe(self, step: Step) -> str:
+        """An instruction that the compiler made of several lines has none of its own."""
+        sources = self.linked.sources
+        file, line = self._place(step)
+        if (file, line) == sources.line(step.origin):
+            return sources.describe(step.origin)
+        return f"{PurePath(file).name}:{line} (or near it)"
 
     @cached_property
     def _lines(self) -> _Lines:

@@ -39,7 +39,7 @@ class Emulator:
         self.machine.resize_heap(size)
 
     def load(self, program: Program, module: ptx.Module, options: Sequence[str]) -> "_Module":
-        loaded = self.machine.load(module, toolkit.is_library_file)
+        loaded = self.machine.load(module, toolkit.is_library_file, program.files)
         return _Module(self, loaded, uses_malloc="malloc" in module.functions)
 
 

@@ -266,6 +266,10 @@ class RawKernel:
         except Error as error:  # a device knows the kernel only by its mangled name
             error.args = (str(error).replace(self._function.name, self.name),)
             raise
+        except KeyboardInterrupt as interrupt:
+            notes = getattr(interrupt, "__notes__", [])
+            notes[:] = [note.replace(self._function.name, self.name) for note in notes]
+            raise
         finally:
             for region in regions:
                 region.release()

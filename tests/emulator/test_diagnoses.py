@@ -104,6 +104,8 @@ def test_deep_recursion_overflows_the_stack_until_the_limit_is_raised(kernel, se
             "__syncthreads();",
             r"collective.*cu:2.*thread \(5,.*cu:3",
         ),
+        ("a[T] = __shfl_down_sync(~0u, T, 1);", "", r"collective.*cu:2.*names.*thread \(5, 0, 0\)"),
+        ("__syncwarp();", "", r"collective.*cu:2.*mask 0xffffffff"),
         ('asm("bar.sync 1;");', 'asm("bar.sync 1; ");', "can never reach another.*cu:3.*cu:2"),
     ],
 )
@@ -114,6 +116,40 @@ def test_a_meeting_that_some_thread_never_reaches(kernel, first, second, message
         a[T] = 1; }}""")
     with pytest.raises(gpulab.KernelError, match="(?s)" + message):
         split((1,), (64,), (np.zeros(64, "i4"),))
+
+
+def test_a_barrier_inside_the_branch_of_a_tree_sum(kernel):
+    tree = kernel("""__global__ void k(int* a) {
+        for (int d = blockDim.x / 2; d; d /= 2)
+            if (T < d) { a[T] += a[T + d]; __syncthreads(); }
+        if (T == 0) a[64] = a[0]; }""")
+    with pytest.raises(gpulab.KernelError, match=r"(?s)barrier that some threads never.*cu:3"):
+        tree(1, 64, (np.ones(65, "i4"),))
+
+
+@pytest.mark.parametrize("meeting", ["__syncthreads_count(1)", "__popc(__ballot_sync(~0u, 1))"])
+def test_threads_may_write_and_return_before_a_meeting(kernel, meeting):
+    early = kernel(f"""__global__ void k(int* a, int n) {{
+        if (T >= n) {{ a[T] = -1; return; }}
+        a[T] = {meeting}; }}""")
+    a = np.zeros(32, "i4")
+    early(1, 32, (a, 20))
+    assert a.tolist() == [20] * 20 + [-1] * 12
+
+
+def test_a_store_that_the_compiler_made_of_two_is_placed_in_the_source(kernel):
+    merged = kernel("""__global__ void k(int* a, int n) {
+        if (T >= n) a[T] = 0;
+        else a[T] = atomicAdd(a, 1); }""")
+    with pytest.raises(gpulab.KernelError, match=r"at kernel\.cu:[23]"):
+        merged(1, 32, (np.zeros(20, "i4"), 10))
+
+
+def test_an_address_far_from_a_freed_array_is_not_called_freed(kernel):
+    write = kernel("__global__ void k(int* a) { *a = 1; }")
+    far = gpulab.zeros(1, "i4").data.ptr + (1 << 20)
+    with pytest.raises(gpulab.KernelError, match="wild pointer"):
+        write(1, 1, (far,))
 
 
 def test_spinning_on_a_block_that_cannot_start_is_a_deadlock(kernel, monkeypatch):
@@ -140,6 +176,27 @@ def test_ctrl_c_ends_an_endless_kernel(kernel):
     with pytest.raises(KeyboardInterrupt) as interrupt:
         endless((64,), (256,), (a,))
     assert "running at kernel.cu:" in interrupt.value.__notes__[0]
+    assert interrupt.value.__notes__[0].startswith("k was stopped")
+
+
+def test_ctrl_c_leaves_no_core_running(kernel):
+    endless = kernel("""__global__ void k(float* a, float n) {
+        float x = T;
+        a[I] = 1;
+        while (blockIdx.x % 32 == 31 && x != n) x = x / 2 + 1;
+        a[I] = x; }""")
+    a, threads = np.zeros(256 * 256, "f4"), set(threading.enumerate())
+
+    def interrupt_once_it_runs():
+        while not a[31 * 256 + 1]:
+            threading.Event().wait(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    interrupter = threading.Thread(target=interrupt_once_it_runs, daemon=True)
+    interrupter.start()
+    with pytest.raises(KeyboardInterrupt):
+        endless(256, 256, (a, -1))
+    assert set(threading.enumerate()) <= {*threads, interrupter}
 
 
 @pytest.mark.parametrize(

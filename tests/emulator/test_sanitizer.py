@@ -153,3 +153,16 @@ def test_blocks_that_follow_each_other_do_not_share_their_shared_memory(kernel):
     check(stale, 999, 32)
     with pytest.raises(gpulab.KernelError, match=r"(?s)unwritten.*block \(999"):
         check(stale, 1000, 32)
+
+
+@pytest.mark.parametrize("options", [(), ("-G",)])
+def test_copying_a_struct_reads_its_members_but_not_its_padding(kernel, options):
+    code = """struct Pair {{ int key; double value; }};
+        __global__ void k(int* out) {{
+        __shared__ Pair s[32];
+        s[T].key = T; {}
+        __syncthreads();
+        ((Pair*)out)[T] = s[31 - T]; }}"""
+    assert check(kernel(code.format("s[T].value = 1;"), *options), 1, 32)[0] == 31
+    with pytest.raises(gpulab.KernelError, match="unwritten"):
+        check(kernel(code.format("if (T) s[T].value = 1;"), *options), 1, 32)

@@ -68,6 +68,16 @@ def test_a_spin_lock_taken_by_all_lanes_finishes(kernel, wait, seed):
     assert a.tolist() == [0, 128]
 
 
+def test_lanes_that_spin_through_a_call_yield_as_soon_as_others(kernel):
+    locked = kernel("""__device__ __noinline__ int take(int* lock) { return atomicCAS(lock, 0, 1); }
+        __global__ void k(int* a) { while (take(a)) {} atomicAdd(a + 1, 1); atomicExch(a, 0); }""")
+    a = np.zeros(2, "i4")
+    with gpulab.profile() as p:
+        locked(1, 32, (a,))
+    assert a.tolist() == [0, 32]
+    assert p.launches["atomics"].item() < 32 * 32 * 50
+
+
 def test_waiting_on_the_clock_ends(kernel):
     wait = kernel("""__global__ void k(long long* a) {
         long long start = clock64(), now;

@@ -5,7 +5,7 @@ any. They and the return addresses lie apart from local memory, where no kernel 
 A caller writes its arguments just past its frame, which is where the callee's frame begins.
 """
 
-from gpulab.emulator.core.divergence import count_divergence, enqueue, pick_group
+from gpulab.emulator.core.divergence import count_divergence, enqueue, pick_group_after_jump
 from gpulab.emulator.core.lanes import (
     fill_with_garbage,
     lane_stack,
@@ -112,7 +112,7 @@ def call_function(warp: Warp, op: Op) -> None:
     if not is_uniform:
         count_divergence(warp, op)
     warp.budget -= 1
-    pick_group(warp)
+    pick_group_after_jump(warp)
 
 
 @native
@@ -124,7 +124,7 @@ def return_from_function(warp: Warp) -> None:
         warp.stack_top[lane] = frames[lane]
         frames[lane] -= op.operands[CALLER_FRAME]
         enqueue(warp, op[1], 1 << lane, 0)
-    pick_group(warp)
+    pick_group_after_jump(warp)
 
 
 @native

@@ -89,6 +89,16 @@ def pick_group(warp: Warp) -> None:
 
 
 @native
+def pick_group_after_jump(warp: Warp) -> None:
+    """If the same lanes go on, nothing has changed, so their polls still count."""
+    active, polls = warp.active, warp.polls
+    pick_group(warp)
+    if warp.active == active:
+        warp.staleness = max(0, warp.staleness - polls)
+        warp.polls = polls
+
+
+@native
 def go_to(warp: Warp, op: Op) -> None:
     """Move the active lanes on, unless lanes that are further behind should run first."""
     if op.address < warp.horizon:
@@ -130,14 +140,11 @@ def branch(warp: Warp, op: Op) -> None:
     taken = read_predicate(warp, op, CONDITION) & active
     send(warp, op, at(Op, op.operands[TAKEN]), taken)
     send(warp, op, at(Op, op.operands[NOT_TAKEN]), active & ~taken)
-    is_uniform = taken == 0 or taken == active
-    polls = warp.polls
-    pick_group(warp)
-    if not is_uniform:
+    if taken == 0 or taken == active:
+        pick_group_after_jump(warp)
+    else:
         count_divergence(warp, op)
-    elif warp.active == active:  # Nothing has changed, so the polls still count.
-        warp.staleness = max(0, warp.staleness - polls)
-        warp.polls = polls
+        pick_group(warp)
 
 
 @native

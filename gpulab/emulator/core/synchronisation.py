@@ -131,6 +131,10 @@ def arrive_at_barrier(warp: Warp) -> None:
 
 @native
 def finish_collective(warp: Warp, op: Op, lanes: int, members: int) -> None:
+    if op.flags & UNAVOIDABLE and warp.block.exited_threads:
+        existing = (1 << min(LANES, warp.launch.block_threads - warp.index * LANES)) - 1
+        if warp.members[lowest(members)] & existing & ~warp.live:
+            stop(warp, op, lowest(lanes), SKIPPED_BARRIER, 0)
     complete(warp, op, lanes, members)
     if op.variant == SYNCWARP and warp.launch.note_ordering and lanes & members & -members:
         call(warp.launch.note_ordering, warp, op, warp.members[lowest(members)], 0)

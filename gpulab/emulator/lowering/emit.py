@@ -191,10 +191,9 @@ class _FunctionEmitter:
         block = self._layout.blocks[index]
         if step.opcode in LOWERINGS:
             draft = lower_synchronisation(step, registers)
-            waits_for_all = (
-                draft.variant >= state.BARRIER and draft.operands[state.SECOND] == ABSENT
-            )
-            if waits_for_all and self._only_kernel_exits() and self._layout.is_unavoidable(index):
+            is_counted = draft.variant >= state.BARRIER and draft.operands[state.SECOND] != ABSENT
+            is_meeting = draft.kind == state.SYNC and not is_counted
+            if is_meeting and self._is_unavoidable(step, index):
                 draft.flags |= state.UNAVOIDABLE
             self._drafts.append(draft)
         elif step.opcode in ("bra", "brx", "call", *_PLAIN_KINDS):
@@ -214,6 +213,13 @@ class _FunctionEmitter:
                 self._emit_branch(step, block, registers)
         elif step.opcode != "<nothing>":
             self._emit_handler(step, registers, load_flags)
+
+    def _is_unavoidable(self, meeting: Step, index: int) -> bool:
+        return (
+            self._only_kernel_exits()
+            and self._layout.is_unavoidable(index)
+            and not self._emitter.linked.sources.follows_a_return(meeting, self._expansion.function)
+        )
 
     def _only_kernel_exits(self) -> bool:
         others = (e.function for e in self._emitter.expansions.values() if not e.function.is_kernel)

@@ -1,5 +1,6 @@
 """Rewrites a function in steps: guards become branches, and names become addresses."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -7,7 +8,7 @@ from gpulab.emulator.handlers.form import TYPES, Modifiers
 from gpulab.emulator.instructions.access import ACCESS_KINDS, FRAME_MODIFIER
 from gpulab.emulator.instructions.move import SHUFFLE_SOURCE, WINDOWS
 from gpulab.emulator.lowering.frames import Call, Frame, argument_offsets, read_call
-from gpulab.emulator.lowering.steps import FRAME, SYNC_OPCODES, Pointer, Step
+from gpulab.emulator.lowering.steps import ALL_BYTES, FRAME, SYNC_OPCODES, Pointer, Step
 from gpulab.emulator.sources import Sources
 from gpulab.errors import CompileError, UnsupportedError
 from gpulab.ptx import linkage
@@ -22,6 +23,7 @@ from gpulab.ptx.syntax import (
     Not,
     Operand,
     Pair,
+    Pragma,
     Register,
     Statement,
     Symbol,
@@ -31,6 +33,7 @@ from gpulab.ptx.syntax import (
 
 _HINTS = ("prefetch", "prefetchu", "pmevent")
 _PARAMETER_SPACES = ("param", "param::entry", "param::func")
+_USED_BYTES = re.compile(r'"used_bytes_mask (0x[0-9a-fA-F]{1,8}|0|[1-9][0-9]{0,9})"')
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Expansion:
         self._body: list[Statement] = []
         instructions = function.instructions or [Instruction("ret")]
         self._origin, self._is_counted = instructions[0], False
+        self._used_bytes = ALL_BYTES
         try:
             self._expand_body(instructions)
         except (CompileError, UnsupportedError) as error:
@@ -80,6 +84,9 @@ class Expansion:
             if isinstance(statement, Instruction):
                 self._origin, self._is_counted = statement, True
                 self._expand_guarded(statement)
+                self._used_bytes = ALL_BYTES
+            elif isinstance(statement, Pragma) and (mask := _USED_BYTES.fullmatch(statement.text)):
+                self._used_bytes = int(mask[1], 0)
             elif isinstance(statement, Label):
                 self._body.append(statement)
         self._expand(Instruction("ret"))
@@ -88,7 +95,9 @@ class Expansion:
         opcode, *modifiers = mnemonic.split(".")
         origin, is_counted, self._is_counted = self._origin, self._is_counted, False
         fields = (opcode, tuple(modifiers), operands, guard, origin.source, origin.line)
-        self._body.append(Step(*fields, origin=origin, is_counted=is_counted))
+        self._body.append(
+            Step(*fields, origin=origin, is_counted=is_counted, used_bytes=self._used_bytes)
+        )
         # Other lanes may run before the next step does, so it must begin a block.
         if opcode == "call" or opcode in SYNC_OPCODES:
             self._body.append(Label(f"<after {len(self._body)}>"))

@@ -56,14 +56,17 @@ class Layout:
         )
 
     def is_unavoidable(self, index: int) -> bool:
-        """Whether a thread that exits without this block's barrier has run what comes after it.
+        """Whether a thread that exits without this block's meeting has run what comes after it.
 
         Leaving early is common and harmless. So is leaving a loop, which hardware lets pass.
         """
         graph = self.graph
         later = graph.reachable(graph.blocks[index].successors)
         if index in later:
-            return False
+            loops = [(header, body) for header, body in graph.loops.items() if index in body]
+            if not loops or not self._can_go_round_without(index, *loops[-1]):
+                return False
+            later -= loops[0][1]
         protected = [
             other
             for other in later
@@ -74,3 +77,8 @@ class Layout:
             for other in graph.reachable([0], avoiding=[index, *protected])
             for step in self.blocks[other].steps
         )
+
+    def _can_go_round_without(self, index: int, header: int, body: set[int]) -> bool:
+        outside = self.blocks.keys() - body
+        within = self.graph.reachable([header], avoiding=[index, *outside])
+        return not within.isdisjoint(self.graph.predecessors[header])

@@ -1,10 +1,20 @@
 """What the counters and the sanitizer need to know about the accesses of a block."""
 
-from gpulab.emulator.instructions.access import ACCESS_KINDS
+from gpulab.emulator.handlers.form import Modifiers
+from gpulab.emulator.instructions.access import ACCESS_KINDS, describe_access
 from gpulab.emulator.lowering.layout import Block
+from gpulab.emulator.lowering.steps import ALL_BYTES, Step
 from gpulab.emulator.state import OPENS_WAVE, UNUSED_ELEMENT, WAITS
 from gpulab.ptx.flow import step_back
 from gpulab.ptx.syntax import Register, Vector
+
+
+def _is_padding(step: Step, element: int) -> bool:
+    """A struct is copied with its padding, which nobody needs to have written."""
+    if step.opcode != "ld" or step.used_bytes == ALL_BYTES:
+        return False
+    size = describe_access(step.opcode, Modifiers(step.modifiers)).type.bits // 8
+    return not step.used_bytes >> element * size & (1 << size) - 1
 
 
 def load_flags(block: Block) -> list[int]:
@@ -17,9 +27,9 @@ def load_flags(block: Block) -> list[int]:
             for element, item in enumerate(
                 result.items if isinstance(result, Vector) else [result]
             ):
-                if isinstance(item, Register) and item.name in live:
-                    flags[index] |= WAITS
-                elif step.opcode != "atom":
+                is_live = isinstance(item, Register) and item.name in live
+                flags[index] |= WAITS * is_live
+                if (not is_live and step.opcode != "atom") or _is_padding(step, element):
                     flags[index] |= UNUSED_ELEMENT << element
         step_back(live, step)
 

@@ -8,6 +8,7 @@ from gpulab.ptx.syntax import Instruction, Integer, Register
 # Holds the start of the running function's frame. No PTX can spell its name.
 FRAME = Register("<frame>")
 
+ALL_BYTES = -1
 SYNC_OPCODES = ("shfl", "vote", "match", "redux", "bar", "barrier")
 
 
@@ -21,10 +22,12 @@ class Step(Instruction):
     """Only a `bra` has a guard, and no operand names a variable.
 
     Of the steps that stand for one instruction, their `origin`, the first `is_counted`.
+    `used_bytes` has a bit for each byte of a load that is more than a struct's padding.
     """
 
     origin: Instruction = field(kw_only=True)
     is_counted: bool = field(kw_only=True)
+    used_bytes: int = field(default=ALL_BYTES, kw_only=True)
 
     @cached_property
     def reads(self) -> list[str]:
