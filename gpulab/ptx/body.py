@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 
 from gpulab.ptx import declarations
@@ -47,10 +47,16 @@ class _Scope:
 
 
 class BodyParser:
-    def __init__(self, tokens: Tokens, header: Function, module_names: Container[str]) -> None:
+    def __init__(
+        self,
+        tokens: Tokens,
+        header: Function,
+        module_names: Container[str],
+        module_variables: Mapping[str, Variable],
+    ) -> None:
         self._tokens = tokens
         self._header = header
-        self._module_names = module_names
+        self._module_names, self._module_variables = module_names, module_variables
         self._scopes = [_Scope()]
         self._taken: dict[str, int] = {}
         self._register_types: dict[str, str] = {}
@@ -60,6 +66,7 @@ class BodyParser:
         self._statements: list[Statement] = []
         self._source: tuple[Location, ...] = ()
         self._sources: dict[tuple[int, int, int], tuple[Location, ...]] = {}
+        self._is_move = False
         self._labels = _labels_by_scope(tokens)
 
     def parse(self) -> Function:
@@ -230,6 +237,7 @@ class BodyParser:
         opcode, *modifiers = tokens.take().split(".")
         while tokens.peek().startswith(".") and tokens.peek()[1].isalpha():
             modifiers.append(tokens.take()[1:])
+        self._is_move = opcode in ("mov", "cvta")
         operands = tokens.separated(self._call_operand if opcode == "call" else self._operand, ";")
         return Instruction(opcode, tuple(modifiers), tuple(operands), guard, self._source, line)
 
@@ -255,7 +263,22 @@ class BodyParser:
         if not is_name(tokens.peek().partition(".")[0]):
             return tokens.number()
         operand = self._named()
-        return Symbol(operand.name, tokens.offset()) if isinstance(operand, Symbol) else operand
+        if not isinstance(operand, Symbol):
+            return operand
+        if tokens.peek() == "[":
+            return self._element(operand)
+        return Symbol(operand.name, tokens.offset())
+
+    def _element(self, array: Symbol) -> Symbol | Address:
+        """`a[2]`, which counts in elements. A move takes its address."""
+        tokens = self._tokens
+        variable = self._variables.get(array.name) or self._module_variables.get(array.name)
+        tokens.expect("[")
+        if variable is None or is_name(tokens.peek()):
+            tokens.fail("only a variable with a constant index is supported here; write [address]")
+        offset = tokens.integer() * variable.item_size * variable.vector
+        tokens.expect("]")
+        return Symbol(array.name, offset) if self._is_move else Address(array, offset)
 
     def _address(self) -> Address:
         tokens = self._tokens

@@ -44,7 +44,8 @@ class _ModuleParser:
                     tokens.fail(f"{item.name} is not declared", self._variable_lines[variable.name])
         for name, position in self._body_positions.items():
             tokens.position = position
-            self._functions[name] = BodyParser(tokens, self._functions[name], names).parse()
+            body = BodyParser(tokens, self._functions[name], names, self._variables)
+            self._functions[name] = body.parse()
         return Module(
             version,
             target,

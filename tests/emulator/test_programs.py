@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import random
 
 import numpy as np
 import pytest
@@ -88,6 +89,36 @@ def test_ptx_as_people_write_it(ptx_kernel):
 
 
 @pytest.mark.usefixtures("on_emulator")
+def test_arrays_as_operands_count_in_elements(ptx_kernel):
+    indexed = ptx_kernel(
+        """.local .u64 slots[4];
+        ld.const.u32 %r1, table[1 + 1]; st.local.u32 slots[3], %r1;
+        mov.u64 %rd1, slots[2]; ld.local.u32 %r2, [%rd1+8]; st.global.u32 [%out], %r2;""",
+        before=".const .u32 table[] = {5, 6, 7};",
+    )
+    out = np.zeros(1, "u4")
+    indexed(1, 1, (out,))
+    assert out[0] == 7
+
+
+def test_division_of_128_bits_mixes_carries_and_borrows(kernel):
+    divide = kernel(
+        """__global__ void k(void* pairs) {
+        unsigned __int128 *p = (unsigned __int128*)pairs + 2 * T, a = p[0], b = p[1];
+        p[0] = a / b; p[1] = a % b; }""",
+        "--device-int128",
+    )
+    bits = random.Random(0)
+    pairs = [[bits.getrandbits(bits.randint(1, 128)) | 1 for _ in "ab"] for _ in range(256)]
+
+    def packed(rows):
+        return b"".join(number.to_bytes(16, "little") for row in rows for number in row)
+
+    memory = np.frombuffer(packed(pairs), "u8").copy()
+    divide(1, 256, (memory,))
+    assert memory.tobytes() == packed(divmod(a, b) for a, b in pairs)
+
+
 def test_an_asynchronous_copy(ptx_kernel):
     copy = ptx_kernel(
         """.shared .align 4 .b32 tile[32];

@@ -28,13 +28,17 @@ def _sum(form: Form, a: Value, b: Value, with_carry: bool = False) -> Value:
 
 
 def _difference(form: Form, a: Value, b: Value, with_borrow: bool = False) -> Value:
+    """The flag is the carry of a + ~b + 1, so it is clear after a borrow.
+
+    The ISA does not say so, but NVIDIA's 128-bit division reads it with an `addc`.
+    """
     if a.type == S32 and not with_borrow and form.has("sat"):
         return saturate(a.to(S64) - b.to(S64), S32)
     a, b = a.view("u"), b.view("u")
     partial = a - b
-    total = partial - form.carry.to(a.type) if with_borrow else partial
+    total = partial - (form.carry ^ 1).to(a.type) if with_borrow else partial
     if form.has("cc"):
-        form.carry = (a < b) | (total > partial)
+        form.carry = (a >= b) & (total <= partial)
     return total
 
 
