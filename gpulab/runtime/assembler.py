@@ -40,6 +40,7 @@ def assemble(ptx: str, architecture: str, options: Sequence[str] = ()) -> Assemb
     """Assemble for a GPU such as "sm_75". Of the compiler's options, some concern this step."""
     registers = sources.option_values(options, "--?maxrregcount")
     for_ptxas = sources.option_values(options, "-Xptxas", "--ptxas-options")
+    for_ptxas += [f"--fmad={value}" for value in sources.option_values(options, "--?fmad")]
     flags = [
         f"-arch={architecture}",
         "-lineinfo",

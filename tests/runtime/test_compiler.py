@@ -199,6 +199,14 @@ def test_the_assembler_reports_spills_under_a_register_limit():
     assert tight.spill_store_bytes >= 32 * 4
 
 
+def test_fmad_reaches_the_assembler_which_fuses_inline_ptx():
+    code = """__global__ void k(float* a) {
+        asm("mul.f32 %0, %0, %1; add.f32 %0, %0, %1;" : "+f"(a[0]) : "f"(a[1])); }"""
+    ptx = compile_source(Source(code)).ptx
+    unfused = assemble(ptx, "sm_75", ("-Xptxas=--fmad=false",))
+    assert assemble(ptx, "sm_75", ("--fmad=false",)) == unfused != assemble(ptx, "sm_75")
+
+
 def test_the_assembler_names_the_line_of_bad_ptx():
     with pytest.raises(CompileError, match="line 4"):
         assemble(".version 8.0\n.target sm_75\n.address_size 64\n.entry k() { nonsense; }", "sm_75")
