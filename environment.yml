@@ -26,8 +26,13 @@ dependencies:
   - pillow>=10
   - pip
   - platformdirs>=4
+  - pooch>=1.8
   - pygments
+  - scipy>=1.13
   - vl-convert-python
   - z3-solver>=4.13
   - pip:
+      - pcpp>=1.30
+      - pycparser>=3.12
+      - pyroaring>=1.2
       - airportsdata

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpulab import runtime
 from gpulab.errors import Error
+from gpulab.pointsto.self_test import every_rule
 from gpulab.recursion.self_test import window_queries
 from gpulab.runtime import toolkit
 from gpulab.shuffle.self_test import window_sums
@@ -55,6 +56,7 @@ SELF_TESTS: list[tuple[str, Callable[[], tuple[object, object]]]] = [
     ("heap", _heap),
     ("shuffle", window_sums),
     ("dispatch", _dispatch),
+    ("pointsto", every_rule),
 ]
 
 

@@ -104,6 +104,24 @@ def _shuffle(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _pointsto_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", type=Path, help="a .c file, or the prefix of a benchmark's files")
+    add("variables", nargs="*", metavar="VARIABLE", help="print only these, by name or by id")
+    add("-o", "--output", type=Path, help="save all sets in the author's format")
+    add("-I", dest="include", action="append", default=[], metavar="DIR", help="look for headers")
+    add("-D", dest="define", action="append", default=[], metavar="NAME[=VALUE]", help="a macro")
+    add("--cycles", default="online", help="merge cycles: online (default), offline or off")
+
+
+def _pointsto(arguments: argparse.Namespace) -> int:
+    from gpulab.pointsto import command
+
+    options = (vars(arguments)[key] for key in ("output", "include", "define", "cycles"))
+    command.run(arguments.input, arguments.variables, *options)
+    return 0
+
+
 def _reproduce_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="a paper or an experiment")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
@@ -140,6 +158,7 @@ _COMMANDS = [
     _Command("list", "list the experiments", _list, _list_arguments),
     _Command("run", "run an experiment", _run, _run_arguments, passes_flags_on=True),
     _Command("shuffle", "replace loads by warp shuffles", _shuffle, _shuffle_arguments, True),
+    _Command("pointsto", "print what pointers may point to", _pointsto, _pointsto_arguments),
     _Command("reproduce", "rerun the papers into an HTML report", _reproduce, _reproduce_arguments),
     _Command("bench", "time the emulator, or the kernels on a GPU", _bench, _bench_arguments),
     _Command("check", "say which device is in use, and test every system on it", _check),
