@@ -53,7 +53,7 @@ def test_the_benchmark_kernels_assemble_and_are_clean(assembles, on_emulator):
 
 
 def test_without_a_gpu_its_suites_run_and_claim_nothing(tmp_path):
-    assert cli.main(["bench", "fidelity", "--scale", "quick", "-o", str(tmp_path)]) == 0
+    assert cli.main(["bench", "systems", "fidelity", "--scale", "quick", "-o", str(tmp_path)]) == 0
     assert set(storage.load(tmp_path / "bench.csv").verdict) == {"unmeasured"}
 
 

@@ -18,7 +18,7 @@ from gpulab.experiments.bench.figures import Figure
 from gpulab.experiments.declaration import SCALES
 
 # Each is a module of this package with `figures(scale)`. The first two time the emulator.
-SUITES = ("throughput", "latency", "fidelity")
+SUITES = ("throughput", "latency", "systems", "fidelity")
 _OF_THE_EMULATOR = SUITES[:2]
 
 

@@ -66,3 +66,9 @@ extern "C" __global__ void histogram(const unsigned char* bytes, int* counts, in
 }
 
 extern "C" __global__ void tiny(int* out) { out[threadIdx.x] = threadIdx.x; }
+
+// What a device can move at best: the yardstick for compaction.
+extern "C" __global__ void copy(const uint4* from, uint4* to, int n) {
+    int index = blockIdx.x * blockDim.x + threadIdx.x;
+    if (index < n) to[index] = from[index];
+}

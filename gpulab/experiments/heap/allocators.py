@@ -21,25 +21,26 @@ VARIANTS = {  # coalesce, rotate
     "neither": (False, False),
 }
 _CODE = Path(__file__).with_suffix(".cu")
+MALLOC_CODE = _CODE.with_stem("allocators_malloc")
 _ITEM_BYTES = 64
 
-_Made = tuple[Heap, runtime.DeviceArray]
+Made = tuple[Heap, runtime.DeviceArray]
 
 
 class Item(Object):
     words: Array[np.int64, 8]
 
 
-def _prepare(threads: int, path: Path = _CODE, **options: Any) -> _Made:
+def prepare_heap(threads: int, path: Path = _CODE, **options: Any) -> Made:
     heap = Heap([Item], path=path, size=4 * _ITEM_BYTES * threads + (64 << 10), **options)
     return heap, runtime.zeros(threads, np.uint64)
 
 
-def _make(made: _Made, function: str = "make_one") -> None:
+def _make(made: Made, function: str = "make_one") -> None:
     made[0].parallel_for(made[1].size, function, made[1])
 
 
-def _check(made: _Made) -> None:
+def _check(made: Made) -> None:
     heap, refs = made[0], made[1].get()
     if heap.layout == "malloc":
         _make(made, "free_one")
@@ -48,7 +49,7 @@ def _check(made: _Made) -> None:
 
 
 def _variant(threads: int, coalesce: bool, rotate: bool, seed: int) -> dict[str, Any]:
-    prepare = functools.partial(_prepare, threads, coalesce=coalesce, rotate=rotate)
+    prepare = functools.partial(prepare_heap, threads, coalesce=coalesce, rotate=rotate)
     _, profile = common.counted(prepare, _make, _check, seed)
     # Counting events takes atomics of its own, hence a second run.
     with runtime.use("emulator", seed=seed):
@@ -77,8 +78,7 @@ def measure(seed: int, threads: int, heap_mib: int) -> pd.DataFrame:
     with runtime.use(seed=seed):
         table["both"]["usable_share"] = usable_share(heap_mib << 20)
     # The emulator's malloc is not CUDA's, so only a GPU can say what that costs.
-    path = _CODE.with_stem("allocators_malloc")
-    prepare = functools.partial(_prepare, threads, path, layout="malloc")
+    prepare = functools.partial(prepare_heap, threads, MALLOC_CODE, layout="malloc")
     work = functools.partial(_make, function="malloc_one")
     table["CUDA malloc"] = {"gpu_ms": common.gpu_ms(prepare, work, _check)}
     result = pd.DataFrame(table.values()).astype("Float64")
