@@ -1,3 +1,4 @@
+import importlib
 import re
 from pathlib import Path
 
@@ -6,9 +7,22 @@ import pytest
 DOCS = Path(__file__).parent.parent / "docs"
 
 
-@pytest.mark.parametrize("page", ["exercises.md", "kernels.md", "sweeps.md"])
+@pytest.mark.parametrize("page", ["api.md", "exercises.md", "kernels.md", "sweeps.md"])
 def test_the_examples_of_a_page_run_in_order(page, device, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S)
     assert examples
     exec(compile("\n".join(examples), page, "exec"), {})
+
+
+def test_the_reference_has_every_public_name():
+    sections = re.findall(r"^## `([\w.]+)`(.*?)(?=^## |\Z)", (DOCS / "api.md").read_text("utf-8"), re.S | re.M)
+    assert len(sections) == 8
+    for package, text in sections:
+        assert set(importlib.import_module(package).__all__) <= set(re.findall(r"`(\w+)`", text))
+
+
+def test_links_between_the_pages_lead_somewhere():
+    for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
