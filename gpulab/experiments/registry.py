@@ -25,6 +25,9 @@ MODULES: dict[str, str] = {
     "shuffle-costs": "shuffle.costs",
     # Dispatch
     # Points-to
+    "pointsto-rounds": "pointsto.rounds",
+    "pointsto-switches": "pointsto.switches",
+    "pointsto-benchmarks": "pointsto.benchmarks",
 }
 
 

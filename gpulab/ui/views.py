@@ -31,6 +31,9 @@ CHARTS: dict[str, tuple[str, str]] = {
     "shuffle-costs": ("shuffle_charts", "costs"),
     # Dispatch
     # Points-to
+    "pointsto-rounds": ("pointsto.charts", "rounds"),
+    "pointsto-switches": ("pointsto.charts", "switches"),
+    "pointsto-benchmarks": ("pointsto.charts", "benchmarks"),
 }
 
 

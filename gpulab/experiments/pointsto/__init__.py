@@ -1,0 +1,1 @@
+"""The experiments on points-to analysis."""

@@ -1,0 +1,172 @@
+"""The table of benchmarks, beside the sequential solver."""
+
+import functools
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+
+from gpulab import pointsto, runtime
+from gpulab.errors import KernelError
+from gpulab.experiments import progress, published
+from gpulab.experiments.bench import roaring
+from gpulab.experiments.declaration import Claim, Experiment, LeftOut
+from gpulab.experiments.parameters import Choice, Data
+from gpulab.experiments.pointsto import inputs
+from gpulab.pointsto import fetching, reading
+
+_Result = TypeVar("_Result")
+_SUITES = {"small": ("ex",), "medium": ("ex", "gcc", "perl"), "all": fetching.NAMES}
+_GENERATED = (1000, 2000, 4000)
+_NOTES = "A reader's notes"
+
+
+def measure(seed: int, suite: str, beside: object) -> pd.DataFrame:
+    """Generated inputs, and those of the suite that `pointsto.fetch` has downloaded before."""
+    folder = beside.parent if isinstance(beside, Path) else fetching.default_folder()
+    present = [name for name in _SUITES[suite] if reading.find(folder / name, "nodes")]
+    rows = []
+    for source in progress.track([*_GENERATED, *present]):
+        if isinstance(source, int):
+            row = _row(inputs.load("generated", source, seed), None, seed)
+            rows.append({"benchmark": f"generated {source:,}", **row})
+        else:
+            file = reading.find(folder / source, "correct_soln_001")
+            authors = pointsto.read_solution(file) if file else None
+            rows.append(
+                {"benchmark": source, **_row(pointsto.read(folder / source), authors, seed)}
+            )
+    return pd.DataFrame(rows).astype({"equals_published": "boolean", "gpu_ms": "Float64"})
+
+
+def _timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
+    start = time.perf_counter()
+    return work(), 1000 * (time.perf_counter() - start)
+
+
+def _row(
+    constraints: pointsto.Constraints, authors: pointsto.Solution | None, seed: int
+) -> dict[str, object]:
+    answer, sequential_ms = _timed(lambda: roaring.solve(constraints))
+    with runtime.use(seed=seed):
+        solution, gpu_ms = pointsto.solve(constraints), None
+        if runtime.device().name == "cuda":  # warm by now; the host's share counts too
+            solution, gpu_ms = _timed(lambda: pointsto.solve(constraints))
+    if not answer.matches(solution):
+        raise KernelError("the sets differ from those of the sequential solver")
+    reads = solution.rounds.filter(like="_reads").sum()
+    rules = reads[[f"{rule}_reads" for rule in ("copy", "load", "store", "offset")]]
+    return {
+        "nodes": constraints.node_count,
+        "constraints": len(constraints),
+        "pairs": solution.pair_count,
+        "density": solution.pair_count / constraints.node_count**2,
+        "set_bytes": solution.nbytes,
+        "rounds": len(solution.rounds),
+        "elements_read": reads.sum(),
+        "load_share": rules["load_reads"] / max(rules.sum(), 1),
+        "equals_published": None if authors is None else solution == authors,
+        "sequential_ms": sequential_ms,
+        "gpu_ms": gpu_ms,
+    }
+
+
+def _of(benchmark: str, column: str, table: pd.DataFrame) -> float | None:
+    return table.set_index("benchmark")[column].get(benchmark)
+
+
+def _speedup(names: tuple[str, ...], table: pd.DataFrame) -> float | None:
+    rows = table[table["benchmark"].isin(names)]
+    return (rows["sequential_ms"] / rows["gpu_ms"]).mean()
+
+
+def _figure(name: str) -> float:
+    return published.value("pointsto", "figures", "value", figure=name)
+
+
+_PEER = "Our sequential solver is Python on pyroaring, not the paper's."
+_CLAIMS = (
+    Claim(
+        "Share of the benchmarks in which every set equals the author's",
+        "The author's solution files",
+        1,
+        0,
+        lambda table: table["equals_published"].mean(),
+    ),
+    *(
+        Claim(
+            f"{name}: pairs as a share of all pairs of nodes",
+            _NOTES,
+            _figure(f"{name}_density"),
+            0.00005,
+            functools.partial(_of, name, "density"),
+        )
+        for name in ("gcc", "vim")
+    ),
+    Claim(
+        "linux: points-to edges",
+        _NOTES,
+        _figure("linux_pairs"),
+        500_000,
+        functools.partial(_of, "linux", "pairs"),
+        note="The paper's input or its definition of an edge may differ from the released files'.",
+    ),
+    Claim(
+        "vim: the load rule has most of the rules' work",
+        _NOTES,
+        0.5,
+        0,
+        functools.partial(_of, "vim", "load_share"),
+        "at least",
+        note="Ours is the share of elements read, not of time.",
+    ),
+    *(
+        Claim(
+            statement,
+            source,
+            _figure(figure),
+            tolerance,
+            functools.partial(_speedup, names),
+            needs_gpu=True,
+            note=_PEER,
+        )
+        for statement, source, figure, tolerance, names in (
+            ("Mean speed-up over sequential code", "Abstract", "gpu_speedup", 2, fetching.NAMES),
+            ("vim: speed-up over sequential code", _NOTES, "vim_gpu_speedup", 0.5, ("vim",)),
+        )
+    ),
+    *(
+        LeftOut(statement, _NOTES, "There is no multicore solver here.", _figure(figure))
+        for statement, figure in (
+            ("Mean speed-up of 16 cores", "sixteen_core_speedup"),
+            ("vim: speed-up of 16 cores", "vim_sixteen_core_speedup"),
+        )
+    ),
+    LeftOut(
+        "Memory of 128-byte elements relative to narrow ones",
+        _NOTES,
+        "There is one size of element here.",
+        _figure("wide_element_memory"),
+    ),
+    LeftOut("The tables of benchmarks and of times", "The paper", "They could not be obtained."),
+    LeftOut(
+        "Times for vim, pine and tshark on a Quadro 6000 and a GTX 1080",
+        published.source("pointsto", "lonestar"),
+        "Both GPUs are older than CUDA 13 supports.",
+    ),
+)
+
+EXPERIMENT = Experiment(
+    "pointsto-benchmarks",
+    "The points-to benchmarks that have been fetched, beside a sequential solver",
+    (
+        Choice("suite", "Benchmarks", "small", tuple(_SUITES)),
+        Data("beside", "Look beside", "fetched", ("fetched",)),
+    ),
+    measure,
+    scales={"laptop": {"suite": "medium"}, "paper": {"suite": "all"}},
+    claims=_CLAIMS,
+    paper="pointsto",
+)
