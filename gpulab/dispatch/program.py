@@ -55,7 +55,7 @@ class Program:
         first_region = whole_number(first_region, "first_region", 1, 2**31)
         # Each program has a module of its own, because the module's variables hold its state.
         self._module = copy.copy(_compile(self.types, code, path, strategy, options))
-        _release_abandoned()
+        release_abandoned()
         self._storage = Storage(self._module, first_region, strategy in _ON_MALLOC)
         self._when_collected = weakref.finalize(self, _abandoned.append, self._storage)
 
@@ -231,7 +231,8 @@ def _compile(
     )
 
 
-def _release_abandoned() -> None:
+def release_abandoned() -> None:
+    """Free the objects of programs that were dropped without `close`."""
     while _abandoned:
         with contextlib.suppress(Error, IndexError):  # another thread may have been quicker
             _abandoned.pop().release()

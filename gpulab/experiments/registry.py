@@ -24,10 +24,16 @@ MODULES: dict[str, str] = {
     "shuffle-loads": "shuffle.loads",
     "shuffle-costs": "shuffle.costs",
     # Dispatch
+    "dispatch-call": "dispatch.call",
+    "dispatch-workloads": "dispatch.costs",
+    "dispatch-regions": "dispatch.regions",
+    "dispatch-scaling": "dispatch.scaling",
     # Points-to
     "pointsto-rounds": "pointsto.rounds",
     "pointsto-switches": "pointsto.switches",
     "pointsto-benchmarks": "pointsto.benchmarks",
+    # Across the papers
+    "layouts": "layouts",
 }
 
 

@@ -27,11 +27,15 @@ def prepare(heap: object, storage: Storage) -> None:
     if runtime.limits().malloc_heap < wanted:
         with contextlib.suppress(Error):  # if malloc then runs out, that error names the limit
             runtime.limits(malloc_heap=wanted)
-    for dead in [one for one in _abandoned if one.device == storage.device]:
+    release_abandoned(storage.device)
+    weakref.finalize(heap, _abandoned.append, storage)
+
+
+def release_abandoned(device: str) -> None:
+    for dead in [one for one in _abandoned if one.device == device]:
         _abandoned.remove(dead)
         with contextlib.suppress(Error):  # a kernel may have failed and left it in disorder
             _free_objects(dead)
-    weakref.finalize(heap, _abandoned.append, storage)
 
 
 def _free_objects(storage: Storage) -> None:

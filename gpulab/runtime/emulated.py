@@ -38,6 +38,10 @@ class Emulator:
     def resize_heap(self, size: int) -> None:
         self.machine.resize_heap(size)
 
+    def rewind_malloc(self) -> None:
+        """Look for room from the start of the heap again, as in a fresh process."""
+        self.machine.launcher.heap.record.rover = 0
+
     def load(self, program: Program, module: ptx.Module, options: Sequence[str]) -> "_Module":
         loaded = self.machine.load(module, toolkit.is_library_file, program.files)
         return _Module(self, loaded, uses_malloc="malloc" in module.functions)

@@ -30,10 +30,16 @@ CHARTS: dict[str, tuple[str, str]] = {
     "shuffle-loads": ("shuffle_charts", "loads"),
     "shuffle-costs": ("shuffle_charts", "costs"),
     # Dispatch
+    "dispatch-call": ("dispatch.costs", "call"),
+    "dispatch-workloads": ("dispatch.costs", "workloads"),
+    "dispatch-regions": ("dispatch.costs", "regions"),
+    "dispatch-scaling": ("dispatch.costs", "scaling"),
     # Points-to
     "pointsto-rounds": ("pointsto.charts", "rounds"),
     "pointsto-switches": ("pointsto.charts", "switches"),
     "pointsto-benchmarks": ("pointsto.charts", "benchmarks"),
+    # Across the papers
+    "layouts": ("layouts", "costs"),
 }
 
 
