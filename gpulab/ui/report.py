@@ -18,7 +18,7 @@ from gpulab.ui import views
 _VERDICTS = {
     "holds": "Our value is within a tolerance that was set before the first run.",
     "differs": "It is not. That is a finding, and any note says what is known about it.",
-    "needs a GPU": "The claim is about time or hardware, and this run cannot tell.",
+    "needs a GPU": "The claim is about time, hardware or the published size, and this run cannot tell.",
     "left out": "gpulab does not check it, for the reason given.",
     "failed": "The experiment ended with an error.",
 }
@@ -117,9 +117,10 @@ def _paper(paper: str, results: list[Result]) -> str:
 
 
 def _claims(claims: pd.DataFrame) -> str:
-    rows = []
+    rows, note_above = [], ""
     for claim in claims.to_dict("records"):
-        note = re.sub(r"`([^`]+)`", r"<code>\1</code>", _text(claim["note"]))
+        own = re.sub(r"`([^`]+)`", r"<code>\1</code>", _text(claim["note"]))
+        note, note_above = "Same note as above." if own and own == note_above else own, own
         target = _RELATIONS.get(_text(claim["relation"]), "") + _text(claim["published"])
         rows.append(
             f"<td>{_text(claim['source'])}</td>"
