@@ -197,6 +197,8 @@ PAIRS = "mad.wide.s32 %d0, %i, 8, %base; ld.global.u32 %a, [%d0];"
         (f"{FIRST} {ODD} @%p bra JOIN; st.global.u32 [%in+4], %i; JOIN: {SECOND}", []),
         (f"{PAIRS} st.global.u16 [%d0+10], 9; ld.global.u32 %b, [%d0+8];", []),
         (f"{PAIRS} st.global.u32 [%d0+4], %i; ld.global.u32 %b, [%d0+8];", [1]),  # other field
+        # A read-only load outlives a store, so it cannot stand in for a load that must see it.
+        (f"ld.global.nc.u32 %a, [%in]; st.global.u32 [%in+4], %i; {SECOND}", []),
         (f"{FIRST} st.local.u32 [own], %i; {SECOND}", [1]),
         (f"{FIRST} st.global.u32 [%out], %i; {SECOND}".replace("ld.global", "ld.global.nc"), [1]),
     ],
