@@ -7,7 +7,9 @@ import pytest
 DOCS = Path(__file__).parent.parent / "docs"
 
 
-@pytest.mark.parametrize("page", ["api.md", "exercises.md", "kernels.md", "sweeps.md"])
+@pytest.mark.parametrize(
+    "page", ["api.md", "exercises.md", "kernels.md", "pointsto.md", "sweeps.md"]
+)
 def test_the_examples_of_a_page_run_in_order(page, device, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S)
@@ -16,7 +18,9 @@ def test_the_examples_of_a_page_run_in_order(page, device, tmp_path, monkeypatch
 
 
 def test_the_reference_has_every_public_name():
-    sections = re.findall(r"^## `([\w.]+)`(.*?)(?=^## |\Z)", (DOCS / "api.md").read_text("utf-8"), re.S | re.M)
+    sections = re.findall(
+        r"^## `([\w.]+)`(.*?)(?=^## |\Z)", (DOCS / "api.md").read_text("utf-8"), re.S | re.M
+    )
     assert len(sections) == 8
     for package, text in sections:
         assert set(importlib.import_module(package).__all__) <= set(re.findall(r"`(\w+)`", text))

@@ -18,7 +18,7 @@ from gpulab.ui import views
 _VERDICTS = {
     "holds": "Our value is within a tolerance that was set before the first run.",
     "differs": "It is not. That is a finding, and any note says what is known about it.",
-    "needs a GPU": "The claim is about time, hardware or the published size, and this run cannot tell.",
+    "needs a GPU": "The claim is about time, hardware or the paper's size; this run cannot tell.",
     "left out": "gpulab does not check it, for the reason given.",
     "failed": "The experiment ended with an error.",
 }

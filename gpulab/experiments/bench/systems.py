@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 
 from gpulab import pointsto, primitives, recursion, runtime, shuffle
-from gpulab.dispatch.regions import FIRST_REGION
+from gpulab.dispatch.program import FIRST_REGION
 from gpulab.dispatch.storage import widen_malloc_heap
 from gpulab.dispatch.workloads.microbenchmark import prepare
 from gpulab.errors import InputError
+from gpulab.experiments.bench import roaring
 from gpulab.experiments.bench.figures import NEEDS_A_GPU, Figure, has_gpu, seconds
 from gpulab.experiments.heap import allocators, programs, synthetic
 from gpulab.experiments.heap.common import require
@@ -87,7 +88,9 @@ def _allocation(threads: int) -> Figure:
 
     def time(functions: tuple[str, str], **options: Any) -> Any:
         start = functools.partial(allocators.prepare_heap, threads, **options)
-        return _milliseconds(_launches(start, functools.partial(make_and_destroy, functions), check))
+        return _milliseconds(
+            _launches(start, functools.partial(make_and_destroy, functions), check)
+        )
 
     ours = time(("make_one", "destroy_one"))
     theirs = time(("malloc_one", "free_one"), path=allocators.MALLOC_CODE, layout="malloc")
@@ -137,7 +140,9 @@ def _windows(queries: int) -> Figure:
     theirs = 1e3 * seconds(lambda: expected.append(their_tree.query(their_boxes)))
 
     def check(_: object, pairs: Any) -> None:
-        found, wanted = (np.sort(p[0].astype(np.int64) * queries + p[1]) for p in (pairs, *expected))
+        found, wanted = (
+            np.sort(p[0].astype(np.int64) * queries + p[1]) for p in (pairs, *expected)
+        )
         require(np.array_equal(found, wanted), "the windows' hits differ from shapely's")
 
     tree = recursion.RTree(points)
@@ -147,15 +152,12 @@ def _windows(queries: int) -> Figure:
 
 def _points_to(name: str, generated_nodes: int) -> Figure:
     work, peer = f"points-to {name}", "the pyroaring solver"
-    if not find_spec("pyroaring"):
-        return Figure(work, f"speed over {peer}", None, "×", note="needs pyroaring")
-    from gpulab.experiments.bench import roaring
-
     try:
         constraints = pointsto.generate(generated_nodes) if name == "generated" else _read(name)
     except InputError as error:
         return Figure(work, f"speed over {peer}", None, "×", at_least=20, note=str(error))
-    answers, solutions = [], []
+    answers = []
+    solutions: list[pointsto.Solution] = []
     theirs = 1e3 * seconds(lambda: answers.append(roaring.solve(constraints)))
     # The host drives the rounds, so this is the time on the clock.
     runs = range(1 + _TIMED_RUNS * has_gpu())

@@ -28,7 +28,8 @@ def measure(seed: int, suite: str, beside: object) -> pd.DataFrame:
     folder = beside.parent if isinstance(beside, Path) else fetching.default_folder()
     present = [name for name in _SUITES[suite] if reading.find(folder / name, "nodes")]
     rows = []
-    for source in progress.track([*_GENERATED, *present]):
+    sources: list[int | str] = [*_GENERATED, *present]
+    for source in progress.track(sources):
         if isinstance(source, int):
             row = _row(inputs.load("generated", source, seed), None, seed)
             rows.append({"benchmark": f"generated {source:,}", **row})
@@ -74,12 +75,14 @@ def _row(
 
 
 def _of(benchmark: str, column: str, table: pd.DataFrame) -> float | None:
-    return table.set_index("benchmark")[column].get(benchmark)
+    values = table.loc[table["benchmark"] == benchmark, column]
+    return None if values.empty else float(values.iloc[0])
 
 
 def _speedup(names: tuple[str, ...], table: pd.DataFrame) -> float | None:
     rows = table[table["benchmark"].isin(names)]
-    return (rows["sequential_ms"] / rows["gpu_ms"]).mean()
+    ratios = (rows["sequential_ms"] / rows["gpu_ms"]).dropna()
+    return None if ratios.empty else float(ratios.mean())
 
 
 def _figure(name: str) -> float:
@@ -87,7 +90,7 @@ def _figure(name: str) -> float:
 
 
 _PEER = "Our sequential solver is Python on pyroaring, not the paper's."
-_CLAIMS = (
+_CLAIMS: tuple[Claim | LeftOut, ...] = (
     Claim(
         "Share of the benchmarks in which every set equals the author's",
         "The author's solution files",
