@@ -28,5 +28,6 @@ def test_the_reference_has_every_public_name():
 
 def test_links_between_the_pages_lead_somewhere():
     for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
+        prose = re.sub(r"(`+).*?\1", "", page.read_text("utf-8"), flags=re.S)
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -11,8 +11,9 @@ from gpulab.experiments.pointsto import inputs
 def test_rounds_has_every_phase_of_every_round(on_emulator):
     table = experiments.run("pointsto-rounds", {"program": inputs.SAMPLES / "swap.c"})
     rounds = table.drop_duplicates("round")
-    assert rounds["changed"].tolist() == [4, 2, 2, 2, 0]
-    assert len(table) == 5 * 8
+    # x, y, p and q get an address. Then p and q merge with the cycle, and nothing is left to send.
+    assert rounds[["changed", "merged"]].to_numpy().tolist() == [[4, 2], [0, 0]]
+    assert len(table) == 2 * 8
     reads = table.groupby("phase")["elements_read"].sum()
     assert reads["load"] > 0 and reads["offset"] == 0
 
