@@ -84,13 +84,13 @@ __device__ void start_search(Ref<Node> node) { node->distance = kUnreached; }
 
 // A neighbour may be changing from unreached to level + 1 at this moment, hence `volatile`.
 // Neither value is `level`.
-__device__ void search(Ref<Node> node, int level, volatile int* has_spread) {
+__device__ void search(Ref<Node> node, int level, volatile int* deepest) {
     if (node->distance != kUnreached) return;
     for (int socket = 0; socket < kDegree; ++socket) {
         const Ref<Spring> spring = node->springs[socket];
         if (spring && (volatile int&)far_end(spring, node)->distance == level) {
             (volatile int&)node->distance = level + 1;
-            *has_spread = 1;
+            *deepest = level + 1;
             return;
         }
     }

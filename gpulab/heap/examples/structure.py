@@ -84,7 +84,6 @@ class Structure:
         heap.parallel_for(
             springs.size, "connect", springs, made, web["sockets"], web["stiffnesses"]
         )
-        self._has_spread = gpulab.zeros(1, np.int32)
 
     def step(self) -> None:
         heap = self.heap
@@ -93,10 +92,9 @@ class Structure:
             heap.parallel_do(Spring, "stretch")
             heap.parallel_do(Node, "integrate", self.dt * (40 / self.substeps))
         heap.parallel_do(NodeBase, "start_search")
-        level = 0
-        while level == 0 or self._has_spread.item():
-            self._has_spread.fill(0)
-            heap.parallel_do(Node, "search", level, self._has_spread)
+        level, deepest = 0, gpulab.zeros(1, np.int32)
+        while level == 0 or deepest.item() == level:
+            heap.parallel_do(Node, "search", level, deepest)
             level += 1
         heap.parallel_do(Spring, "drop_if_adrift")
         heap.parallel_do(NodeBase, "drop_if_bare")
