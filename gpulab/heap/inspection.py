@@ -140,12 +140,12 @@ def describe(storage: Storage, ref: int) -> str:
     """A reference in words, whether its object lives or not."""
     cls = storage.schema.concrete.get(ref >> _TYPE_SHIFT)
     if cls is None:
-        return f"{ref:#x}, which is no reference"
+        return f"{ref:#x} (no reference)"
     if storage.schema.layout == "malloc":
         return f"the {cls.name} {ref:#x}"
     block = block_of(storage, np.array(ref, np.uint64))
     if not 0 <= block < storage.block_count:
-        return f"{ref:#x}, which lies outside this heap"
+        return f"{ref:#x} (outside this heap)"
     return f"the {cls.name} {ref:#x} (block {block}, slot {ref % SLOTS})"
 
 

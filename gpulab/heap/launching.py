@@ -14,28 +14,30 @@ from gpulab.heap.storage import Storage
 
 _THREADS = 256
 _FAULTS = {  # by `Fault` in state.cuh
-    1: "used {} after it was destroyed",
-    2: "destroyed {}, which was not alive: destroyed twice?",
+    1: "used {object} after it was destroyed",
+    2: "destroyed {object}, which was not alive: destroyed twice?",
     3: "followed a null reference",
+    4: "followed a reference of the wrong class: it holds {object}",
+    5: "used the index {index} in an array field of {length} elements",
 }
 
 
 class Launcher:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
-        self._cut_short: str | None = None  # the kernel that last failed or was interrupted
+        self._suspect: str | None = None  # what may have left the allocator in disorder
 
     def check_intact(self) -> None:
-        """A thread stopped inside the allocator leaves debts that others would spin on."""
-        if not self._cut_short:
+        """A thread stopped inside the allocator leaves debts that others would spin on. So may two
+        that destroy one object at the same moment."""
+        if not self._suspect:
             return
-        if fault := next(Inspection(self.storage).bookkeeping_faults(), None):
+        if fault := self._damage():
             raise KernelError(
-                f"{self._cut_short} was cut short inside the allocator, so this heap can only be "
-                f"read; make a new one ({fault})"
+                f"{self._suspect}, so this heap can only be read; make a new one ({fault})"
             )
         self._take_refusals()  # those of the failed kernel
-        self._cut_short = None
+        self._suspect = None
 
     def spread(self, kernel: runtime.RawKernel, threads: int, arguments: Sequence[Any]) -> None:
         if threads:
@@ -45,9 +47,10 @@ class Launcher:
         self, kernel: runtime.RawKernel, grid: Any, block: Any, arguments: Any, shared_mem: int = 0
     ) -> None:
         storage = self.storage
+        supplied = storage.status["ledgers"]["supplied"].sum()
         with storage.bound(kernel.module):
             try:
-                self._cut_short = kernel.name
+                self._suspect = f"{kernel.name} was cut short inside the allocator"
                 kernel(grid, block, arguments, shared_mem=shared_mem)
             except KernelError as error:
                 storage.forget_lists()
@@ -57,20 +60,32 @@ class Launcher:
                 fault = self._take_fault(kernel.name)
                 raise KernelError(f"{fault}\n{error}" if fault else str(error)) from None
         storage.read_status()
-        self._cut_short = None
-        if fault := self._take_fault(kernel.name):
-            self._take_refusals()
+        self._suspect = None
+        fault = self._take_fault(kernel.name)
+        has_destroyed = supplied != storage.status["ledgers"]["supplied"].sum()
+        # To a second thread that destroys a block's last object, the freed block looks full.
+        if not fault and has_destroyed and runtime.sanitizing() and (damage := self._damage()):
+            fault = f"{kernel.name} damaged the allocator ({damage}): an object destroyed twice?"
+        if fault:
+            self._suspect = f"{kernel.name} damaged the allocator"
             raise KernelError(fault)
+
+    def _damage(self) -> str | None:
+        return next(Inspection(self.storage).bookkeeping_faults(), None)
 
     def _take_fault(self, kernel: str) -> str | None:
         status = self.storage.status
         if not status["fault"]:
             return None
-        culprit = describe(self.storage, int(status["faulty_ref"]))
-        message = f"{kernel} {_FAULTS[int(status['fault'])].format(culprit)}"
+        culprit = status["culprit"]
+        what = _FAULTS[int(status["fault"])].format(
+            object=describe(self.storage, int(culprit)),
+            index=culprit.astype(np.int32),
+            length=culprit >> np.uint64(32),
+        )
         status["fault"] = 0
         self.storage.write_status()
-        return message
+        return f"{kernel} {what}"
 
     def _take_refusals(self) -> dict[int, int]:
         refused = self.storage.status["ledgers"]["refused"]

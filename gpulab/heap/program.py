@@ -28,6 +28,8 @@ class Program:
     ) -> None:
         if code is not None and path is not None:
             raise ArgumentError("a heap takes its device code as code or as path, not both")
+        if not isinstance(path, str | os.PathLike | None):
+            raise ArgumentError(f"path must name a file, not be {path!r}")
         if not isinstance(options, tuple | list) or not all(isinstance(o, str) for o in options):
             raise ArgumentError(f"options must be a tuple of strings, not {options!r}")
         self.schema, self._options, self.file = schema, tuple(options), "heap.cu"

@@ -35,7 +35,7 @@ SHAPE = np.dtype(
     align=True,
 )
 _LEDGER = np.dtype([("supplied", "u8"), ("taken", "u8"), ("refused", "u8")])
-_STATUS = [("fault", "u8"), ("faulty_ref", "u8"), ("listed", "u8"), ("events", "u8", len(EVENTS))]
+_STATUS = [("fault", "u8"), ("culprit", "u8"), ("listed", "u8"), ("events", "u8", len(EVENTS))]
 TYPE_OFFSET = 16  # in a block's header
 
 _MOST_BLOCKS = 2**26 - 16  # so that 32 bits can number the threads of a parallel_do

@@ -45,6 +45,7 @@ __device__ void split(Ref<Node> n) { make<Node>()->key = -n->key; n->next->next-
 __device__ void point_at(Ref<Node> n, Ref<Node> other) { n->next = other; }
 __device__ void follow(Ref<Node> n, int* keys) { keys[n->key] = n->next->key; }
 __device__ void drop(int i, Ref<Node> n) { destroy(n); }
+__device__ void drop_once_a_warp(int i, Ref<Node> n) { if (i % 32 == 0) destroy(n); }
 __device__ void drop_all(int i, const Ref<Node>* nodes) { destroy(nodes[i]); }
 
 __global__ void push(Ref<Node>* head) {
@@ -66,6 +67,7 @@ __device__ void draw(int i) {
 }
 __device__ void measure(Ref<Square> s) { s->area = s->side * s->side; }
 __device__ void measure(Ref<Circle> c) { c->area = 3 * c->radius * c->radius; }
+__device__ void paint(Ref<Tile> tile, int index) { tile->colours[index] = 1; }
 __device__ void sum_ids(int i, int* sums) { for_each<Square>([&](auto s) { sums[i] += s->id; }); }
 """
 
@@ -225,6 +227,49 @@ def test_a_warp_that_destroys_one_object_32_times_does_no_damage(on_emulator):
     assert len(heap.objects(Node)) == 9
 
 
+def test_two_warps_that_destroy_a_blocks_last_object_cannot_hang_the_next_kernel(on_emulator):
+    refused = 0
+    for seed in range(12):
+        with gpulab.use(seed=seed):
+            heap, refs = with_nodes(1)
+            with pytest.raises(KernelError, match="destroyed twice"):
+                heap.parallel_for(256, "drop_once_a_warp", refs[0])
+            try:
+                heap.verify()
+            except InputError:
+                with pytest.raises(KernelError, match="damaged the allocator"):
+                    heap.parallel_for(100, "build")
+                refused += 1
+            else:
+                heap.parallel_for(100, "build")
+    assert 0 < refused < 12
+
+
+def test_sanitize_reports_two_destroys_at_once_on_every_schedule(on_emulator):
+    messages = []
+    for seed in range(30):
+        with gpulab.use(seed=seed):
+            heap, refs = with_nodes(1, size=1 << 14)
+            with pytest.raises(KernelError, match=r"race|twice") as caught, gpulab.sanitize():
+                heap.parallel_for(64, "drop_once_a_warp", refs[0])
+            messages.append(str(caught.value))
+    assert any("damaged the allocator" in message for message in messages)
+
+
+def test_sanitize_reports_a_bad_index_and_a_reference_of_the_wrong_class(on_emulator):
+    heap, _ = with_nodes(1)
+    tile = heap.parallel_new(Tile, 1).item()
+    with gpulab.sanitize():
+        heap.parallel_do(Tile, "paint", 2)
+        for index in (3, -1):
+            with pytest.raises(KernelError, match=f"paint used the index {index} in .* of 3 el"):
+                heap.parallel_do(Tile, "paint", index)
+        heap.parallel_do(Node, "point_at", tile)
+        with pytest.raises(KernelError, match=f"wrong class: it holds the Tile {tile:#x}"):
+            heap.parallel_do(Node, "follow", np.zeros(1, np.int32))
+    assert not heap.objects(Tile)["is_glazed"].any()
+
+
 def test_the_heap_lives_on_after_a_null_reference_was_followed(on_emulator):
     heap, _ = with_nodes(10)
     heap.parallel_do(Node, "point_at", None)
@@ -264,6 +309,7 @@ def test_mistakes_in_a_call_are_named(device):
         (lambda: heap.objects(type("Node", (Object,), {})), "declared anew"),
         (lambda: heap.events(), "count_events=True"),
         (lambda: copy.deepcopy(heap), "cannot be copied"),
+        (lambda: Heap([Node], path=3), "path must name a file"),
         (lambda: new_heap(size=100), "one block needs"),
     ]:
         with pytest.raises(ArgumentError, match=message):

@@ -23,7 +23,14 @@ struct Array {
     Word first;
     int stride;
 
-    __device__ Item& operator[](int index) const { return *at<Item>(first + index * stride); }
+    __device__ Item& operator[](int index) const {
+        // An overrun stays inside the heap's memory, where no other check would see it.
+        if (GPULAB_HEAP_CHECKED && unsigned(index) >= kLength) {
+            report(kBadIndex, Word(kLength) << 32 | unsigned(index));
+            index = 0;
+        }
+        return *at<Item>(first + index * stride);
+    }
     __device__ static constexpr int size() { return kLength; }
 };
 
@@ -50,9 +57,11 @@ struct Place {
     }
 };
 
-__device__ __noinline__ inline void check_access(Word ref) {
+__device__ __noinline__ inline void check_access(Word ref, int first_type, int last_type) {
     if (!ref) {
         report(kNullReference, ref);
+    } else if (type_in(ref) < first_type || type_in(ref) > last_type) {
+        report(kWrongClass, ref);
     } else if (kLayout != Layout::malloc && !is_alive(ref)) {  // the emulator watches over malloc
         report(kUseAfterDestroy, ref);
     }
@@ -84,7 +93,7 @@ struct Ref {
     };
 
     __device__ Arrow operator->() const {
-        if (GPULAB_HEAP_CHECKED) check_access(bits);
+        if (GPULAB_HEAP_CHECKED) check_access(bits, Class<T>::kFirst, Class<T>::kLast);
         if (Class<T>::kFirst == Class<T>::kLast) {
             return {T(Place::of(bits, Class<T>::kCapacity, bytes_of(Class<T>::kFirst)))};
         }

@@ -99,7 +99,7 @@ __device__ inline Word block_in(Word ref) {
 }
 
 // Kernels report to the host here, and never trap. Mirrored by storage.py.
-enum Fault { kNoFault, kUseAfterDestroy, kDoubleDestroy, kNullReference };
+enum Fault { kNoFault, kUseAfterDestroy, kDoubleDestroy, kNullReference, kWrongClass, kBadIndex };
 enum Event { kRequest, kMaskAtomic, kBitmapAtomic, kRetry, kRollback, kFailedInvalidation };
 
 // `supplied - taken` is the room for one type: its vacant slots, and those that the free blocks
@@ -111,7 +111,7 @@ struct Ledger {
 };
 
 struct Status {
-    Word fault, faulty_ref;
+    Word fault, culprit;  // a reference; for kBadIndex, the array's length and the index
     Word listed;  // entries in use of heap.list
     Word events[kFailedInvalidation + 1];
 };
@@ -125,8 +125,8 @@ __device__ inline void note(Event event) {
     if (heap.count_events) atomicAdd(&status().events[event], 1);
 }
 
-__device__ inline void report(Fault fault, Word ref) {
-    if (atomicCAS(&status().fault, kNoFault, fault) == kNoFault) status().faulty_ref = ref;
+__device__ inline void report(Fault fault, Word culprit) {
+    if (atomicCAS(&status().fault, kNoFault, fault) == kNoFault) status().culprit = culprit;
 }
 
 }  // namespace gpulab
