@@ -57,6 +57,9 @@ EXACT = [
     "int *m[2][3] = {{&a}}; p = 1[m][2]; q = (argc, argc ? &b : NULL);",
     "int *r = &a; { int *r = &b; q = r; } p = r; printf(\"%d\", *p);",
     "p = ({ int *t = &a; t; }); typeof(p) r = &b; q = r;",
+    "int *r = &b; { typeof(a) *r = &a; p = r; } q = r;",
+    "#include <stdatomic.h>\n | _Atomic(int*) h = &a; atomic_compare_exchange_weak(&h, &p, 0); atomic_store(&q, &b);",
+    "long n; printf(\"%s %ld\", (char*)&c, 1L); scanf(\"%ld\", &n); p = &a; q = &b; memcpy(&p, &n, 8);",
     "for (int *r = &a; r; r = 0) switch (argc) { case 1: if (argc) ; else if (a) { p = r; } else q = &b; }",
     "int by(const void *l, const void *r) { p = *(int**)l; return 0; } | int *v[2] = {&a}; qsort(v, 2, sizeof *v, by); q = &b;",
     "struct { char n[8]; int *x; } s = {\"s\", &a}, t = {\"t\", &b}; strcpy(s.n, t.n); p = s.x; q = t.x;",
@@ -92,6 +95,14 @@ SOUND = [
     "*(int**)0x1000 = &a; p = *(int**)0x1000;",
     "int v[(p = &a, 3)];",
     "p = (int*)((char*)0 + (uintptr_t)&a);",
+    "struct v { long n; int *d[]; } *h = malloc(32); h->d[0] = &a; p = *(int**)(h + 1);",
+    "struct v { int *x, *d[1]; } *h = malloc(32); *(int**)(h + 1) = &a; p = h->d[1];",
+    "struct pair s = {0, &a}, t; *(__int128*)&t = *(__int128*)&s; p = t.y;",
+    "struct pair s = {0, &a}, t; *(_Complex double*)&t = *(_Complex double*)&s; p = t.y;",
+    "p = (int*)(ldiv((long)&a, 4).quot * 4);",
+    "char t[32]; sprintf(t, \"%p\", &a); p = (int*)strtoul(t, 0, 16);",
+    "char t[32]; long n; sprintf(t, \"%lu\", (long)&a); sscanf(t, \"%lu\", &n); p = (int*)n;",
+    "int *r = &a; FILE *f = tmpfile(); for (c = 0; c < 8; c++) putc(c[(char*)&r], f); rewind(f); for (c = 0; c < 8; c++) c[(char*)&p] = getc(f);",
 ]  # fmt: skip
 
 
@@ -172,6 +183,12 @@ def test_the_standard_headers_parse_alone_and_together():
         ('void f() {\n __asm__("nop"); }', "line 2: inline assembly"),
         ("void f() {\n int x __attribute__((cleanup(f))); }", "line 2: the attribute cleanup"),
         ("int f() {\n return _Generic(1, int: 2); }", "line 2: _Generic is not supported"),
+        ("\ntypedef long v __attribute__((vector_size(16)));", "line 2: the attribute vector_size"),
+        ('\n#pragma push_macro("A")', "line 2: #pragma push_macro"),
+        ("int *p;\nvoid f() { p = p ?: 0; }", r"line 2: \?: without a middle operand"),
+        ("void f() {\n void *to = &&end; end:; }", "line 2: a label as a value"),
+        ("\nint v[4] = {[0 ... 3] = 1};", r"line 2: a range with \.\.\."),
+        ("int true, *r;\nvoid f() { typeof(true) *r = 0; }", "line 2: typeof is not supported"),
         ("void f() {\n p = 0; }", "line 2: p is not declared"),
         ("struct s { int x; } v;\nint f() { return v.y; }", "line 2: struct s has no member y"),
         ("int f(int x) {\n return *x; }", "line 2: this dereferences"),
@@ -181,6 +198,20 @@ def test_the_standard_headers_parse_alone_and_together():
 def test_what_cannot_be_analysed_is_refused_by_name_and_line(text, message):
     with pytest.raises(gpulab.InputError, match=f"^mine.c, {message}"):
         pointsto.from_c(text, "mine.c")
+
+
+def test_code_that_a_condition_leaves_out_is_noted():
+    text = (
+        "#ifndef GUARD\n#define GUARD\n#if defined(__linux__) || LEVEL > 1\nint a;\n#endif\n#endif"
+    )
+    (note,) = pointsto.from_c(text).notes
+    assert "undefined: __linux__, LEVEL." in note
+    assert pointsto.from_c(text, define={"__linux__": 1, "LEVEL": 0}).notes == ()
+
+
+def test_a_temporary_is_not_mistaken_for_a_dereference():
+    statements = pointsto.from_c((SAMPLES / "swap.c").read_text()).to_frame()["statement"]
+    assert {"<tmp1> = *swap::y", "*swap::x = <tmp1>", "*swap::y = swap::t"} < set(statements)
 
 
 def test_a_solution_goes_by_names(device):

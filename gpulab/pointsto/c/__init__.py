@@ -25,7 +25,13 @@ def from_c(
     folders = [include] if isinstance(include, str | os.PathLike) else include
     name = os.fspath(filename)
     try:
-        tree = parsing.parse(text, name, [os.fspath(one) for one in folders], define or {})
-        return program.Program(tree).constraints()
+        tree, missed = parsing.parse(text, name, [os.fspath(one) for one in folders], define or {})
+        constraints = program.Program(tree).constraints()
     except RecursionError:
         raise InputError(f"{name}: expressions or includes are nested too deeply") from None
+    if missed:
+        constraints.notes += (
+            f"Conditions took these macros as undefined: {', '.join(missed)}. Code that needs them "
+            "was left out; define those that your compiler does.",
+        )
+    return constraints

@@ -32,11 +32,12 @@ class Record:
     name: str
     is_union: bool
     members: "list[tuple[str | None, Type]] | None" = None  # None while incomplete
+    is_open: bool = False  # it ends in a flexible array, whose elements lie where `this + 1` does
 
 
 Type = Scalar | Pointer | Array | Signature | Record
 VOID, CHAR, INT = Scalar("void"), Scalar("char"), Scalar("int")
-_WIDE = ("long", "double", "__int128")
+_WIDE = ("long", "double", "__int128", "_Complex")
 
 # A view is what code assumes of the place that a pointer leads to: a Record for "one of these
 # starts here", or the result of `element_view` for "this is in an array of those".
@@ -48,9 +49,15 @@ def innermost(datatype: Type) -> Type:
     return innermost(datatype.of) if isinstance(datatype, Array) else datatype
 
 
+def is_oversized(datatype: Type) -> bool:
+    """Whether it is a number that can cover two pointers."""
+    words = set(datatype.name.split()) if isinstance(datatype, Scalar) else set()
+    return bool(words & {"__int128", "_Complex"}) or words == {"long", "double"}
+
+
 def element_view(datatype: Type) -> View:
     element = innermost(datatype)
-    if element in (VOID, CHAR):
+    if element in (VOID, CHAR) or (isinstance(element, Record) and element.is_open):
         return BYTES
     return ("array of", "pointers" if isinstance(element, Pointer) else element)
 

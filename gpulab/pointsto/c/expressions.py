@@ -209,6 +209,8 @@ class Expressions(ABC):
         name = node.name.name if isinstance(node.name, c_ast.ID) else None
         if name == "offsetof":
             return Value()
+        if name == "typeof" and name not in self.scope:  # `typeof(x) *p = q` read as a product
+            refuse(node, "typeof is not supported in a file that uses C23's keywords as names")
         arguments = [self.value(one) for one in node.args.exprs] if node.args else []
         callee = name and (self.scope.get(name) or self.function(name, INT))
         if not isinstance(callee, Function):

@@ -13,6 +13,9 @@
 #define __const const
 #define __volatile__ volatile
 #define __typeof__ typeof
+#define __typeof typeof
+#define __thread _Thread_local
+#define __SIZEOF_POINTER__ 8
 #define __builtin_offsetof offsetof
 #define __builtin_expect(value, likely) (value)
 //: stddef.h sys/types.h
@@ -69,14 +72,14 @@ typedef long intptr_t, uintptr_t, intmax_t, uintmax_t;
 //: inttypes.h
 #include <stdint.h>
 #define PRId32 "d"
-#define PRId64 "d"
-#define PRIdPTR "d"
+#define PRId64 "ld"
+#define PRIdPTR "ld"
 #define PRIu32 "u"
-#define PRIu64 "u"
-#define PRIuPTR "u"
+#define PRIu64 "lu"
+#define PRIuPTR "lu"
 #define PRIx32 "x"
-#define PRIx64 "x"
-#define PRIxPTR "x"
+#define PRIx64 "lx"
+#define PRIxPTR "lx"
 //: limits.h
 #define CHAR_BIT 8
 #define CHAR_MIN (-128)
@@ -125,6 +128,47 @@ typedef void* va_list;
 #define va_arg(list, type) (*(type*)(list))
 #define va_copy(to, from) ((to) = (from))
 #define va_end(list) ((void)0)
+//: stdatomic.h
+typedef enum { memory_order_relaxed, memory_order_consume, memory_order_acquire,
+    memory_order_release, memory_order_acq_rel, memory_order_seq_cst } memory_order;
+typedef int atomic_flag, atomic_bool, atomic_char, atomic_int, atomic_uint;
+typedef long atomic_long, atomic_ulong, atomic_llong, atomic_ullong, atomic_size_t, atomic_intptr_t,
+    atomic_uintptr_t;
+#define ATOMIC_FLAG_INIT 0
+#define ATOMIC_VAR_INIT(value) (value)
+#define atomic_thread_fence(order) ((void)0)
+#define atomic_flag_clear(at) (*(at) = 0)
+#define atomic_flag_test_and_set(at) (*(at) = 1)
+#define atomic_load(at) (*(at))
+#define atomic_init(at, value) (*(at) = (value))
+#define atomic_store(at, value) (*(at) = (value))
+#define atomic_exchange(at, value) (*(at) = (value), *(at))
+#define atomic_compare_exchange_strong(at, old, value) (*(old) = *(at), *(at) = (value), 1)
+#define atomic_compare_exchange_weak atomic_compare_exchange_strong
+#define atomic_fetch_add(at, value) (*(at) += (value), *(at))
+#define atomic_fetch_sub atomic_fetch_add
+#define atomic_fetch_and atomic_fetch_add
+#define atomic_fetch_or atomic_fetch_add
+#define atomic_fetch_xor atomic_fetch_add
+#define atomic_flag_clear_explicit(at, order) atomic_flag_clear(at)
+#define atomic_flag_test_and_set_explicit(at, order) atomic_flag_test_and_set(at)
+#define atomic_load_explicit(at, order) atomic_load(at)
+#define atomic_store_explicit(at, value, order) atomic_store(at, value)
+#define atomic_exchange_explicit(at, value, order) atomic_exchange(at, value)
+#define atomic_compare_exchange_strong_explicit(at, old, value, ...) atomic_compare_exchange_strong(at, old, value)
+#define atomic_compare_exchange_weak_explicit atomic_compare_exchange_strong_explicit
+#define atomic_fetch_add_explicit(at, value, order) atomic_fetch_add(at, value)
+#define atomic_fetch_sub_explicit atomic_fetch_add_explicit
+#define atomic_fetch_and_explicit atomic_fetch_add_explicit
+#define atomic_fetch_or_explicit atomic_fetch_add_explicit
+#define atomic_fetch_xor_explicit atomic_fetch_add_explicit
+//: threads.h
+#include <time.h>
+typedef long thrd_t, mtx_t, cnd_t, tss_t, once_flag;
+enum { thrd_success, thrd_busy, thrd_error, thrd_nomem, thrd_timedout, mtx_plain, mtx_recursive };
+#define thread_local _Thread_local
+#define ONCE_FLAG_INIT 0
+void* tss_get();
 //: setjmp.h
 typedef long jmp_buf[1];
 //: signal.h
@@ -189,6 +233,9 @@ char *strchr(), *strrchr(), *strstr(), *strpbrk(), *strtok();
 #define O_TRUNC 512
 //: pthread.h
 #include <stddef.h>
-typedef long pthread_t, pthread_attr_t, pthread_mutex_t, pthread_cond_t;
+typedef long pthread_t, pthread_attr_t, pthread_mutex_t, pthread_cond_t, pthread_key_t,
+    pthread_once_t, pthread_rwlock_t, pthread_barrier_t;
+void* pthread_getspecific();
+#define PTHREAD_ONCE_INIT 0
 #define PTHREAD_MUTEX_INITIALIZER 0
 #define PTHREAD_COND_INITIALIZER 0

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from gpulab.pointsto.c.datatypes import CHAR, VOID, Array, Signature, Type, innermost
+from gpulab.pointsto.c.datatypes import CHAR, VOID, Array, Pointer, Signature, Type, innermost
 from gpulab.pointsto.c.memory import Operand, union
 from gpulab.pointsto.c.values import Machine, Place, Value
 
@@ -76,9 +76,27 @@ def _remember(name: str, position: int) -> Callable[[Call], Operand]:
     return model
 
 
+def _numbers(values: Sequence[Value]) -> Operand:
+    return union(*(value.whole for value in values if not isinstance(value.type, Pointer)))
+
+
+def _compute(call: Call) -> Operand:
+    return call.machine.anywhere(_numbers(call.arguments))
+
+
+def _read_back(call: Call) -> Operand:
+    """Whatever was printed or written may be in any text or file that is read."""
+    return call.machine.load(call.cell("<files>"))
+
+
+def _put_byte(call: Call) -> Operand:
+    call.machine.store(call.cell("<files>"), call[0].whole)
+    return call[0].whole
+
+
 def _parse_number(call: Call) -> Operand:
     call.machine.store(call[1].whole, call[0].whole)
-    return ()
+    return _read_back(call)
 
 
 def _sort(call: Call) -> Operand:
@@ -119,15 +137,18 @@ def _send(position: int) -> Callable[[Call], Operand]:
 
 
 def _formatted(position: int, reads: bool, is_list: bool) -> Callable[[Call], Operand]:
-    """A pointer that %p has printed can come back through any %p that is scanned."""
+    """A pointer that was printed, by %p or as a long number, can be scanned either way."""
 
     def model(call: Call) -> Operand:
         machine, text = call.machine, call[position].text
-        if text is None or re.search(r"%[^a-zA-Z]*p", text):
-            rest = union(*(value.whole for value in call.arguments[position + 1 :]))
+        wide = ["p"] if text is None else re.findall(r"%[^a-zA-Z%]*([pjtz]|l(?![cefgs]))", text)
+        if wide:
+            values = call.arguments[position + 1 :]
+            takes_pointers = reads or is_list or "p" in wide
+            rest = union(*(v.whole for v in values)) if takes_pointers else _numbers(values)
             rest = machine.load(rest) if is_list else rest
             if reads:
-                machine.store(rest, machine.load(call.cell("<files>")))
+                machine.store(rest, _read_back(call))
             else:
                 machine.store(call.cell("<files>"), rest)
         return ()
@@ -145,9 +166,9 @@ def escape(call: Call) -> Operand:
 _MATHS = """sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 expm1 log log2 log10 log1p pow
     sqrt cbrt hypot fabs floor ceil round lround trunc rint fmod fmin fmax fma frexp ldexp modf erf
     tgamma lgamma copysign creal cimag cabs conj"""
-_NO_FLOW = """free exit _Exit _exit abort rand srand random srandom atoi atol atoll atof system div
-    ldiv lldiv strlen strnlen strcmp strncmp strcasecmp strncasecmp strcoll strspn strcspn memcmp
-    bzero wcslen wcscmp puts fputs putchar putc fputc getchar getc fgetc ungetc fclose fflush feof
+_NO_FLOW = """free exit _Exit _exit abort rand srand random srandom atoi system
+    strlen strnlen strcmp strncmp strcasecmp strncasecmp strcoll strspn strcspn memcmp
+    bzero wcslen wcscmp puts fputs fclose fflush feof
     ferror clearerr fseek ftell rewind fgetpos fsetpos fileno perror remove rename setbuf setvbuf
     isalnum isalpha isblank iscntrl isdigit isgraph islower isprint ispunct isspace isupper isxdigit
     tolower toupper time clock difftime mktime strftime clock_gettime timespec_get setjmp longjmp
@@ -157,7 +178,8 @@ _NO_FLOW = """free exit _Exit _exit abort rand srand random srandom atoi atol at
     __builtin_unreachable __builtin_trap"""
 _MODELS: dict[str, Callable[[Call], Operand]] = {
     _NO_FLOW: lambda call: (),
-    " ".join(name + kind for name in _MATHS.split() for kind in ("", "f", "l")): lambda call: (),
+    " ".join(name + kind for name in _MATHS.split() for kind in ("", "f", "l")): _compute,
+    "div ldiv lldiv abs labs llabs": _compute,
     "malloc calloc aligned_alloc alloca __builtin_alloca": _allocate,
     "realloc": lambda call: union(_allocate(call), call[0].whole),
     "strdup strndup": _duplicate,
@@ -165,7 +187,7 @@ _MODELS: dict[str, Callable[[Call], Operand]] = {
     "memset": _fill,
     "strcpy strncpy strcat strncat wcscpy wcsncpy wcscat": _copy_string,
     "strchr strrchr strstr strpbrk wcschr wcsstr fgets gets": lambda call: call[0].whole,
-    "memchr abs labs llabs": lambda call: call.machine.anywhere(call[0].whole),
+    "memchr": lambda call: call.machine.anywhere(call[0].whole),
     "strtok": _remember("<strtok>", 0),
     "signal": _remember("<signal>", 1),
     "atexit at_quick_exit": lambda call: call.machine.call_through(call[0].whole, []),
@@ -175,6 +197,8 @@ _MODELS: dict[str, Callable[[Call], Operand]] = {
     "pthread_create": _start_thread,
     "pthread_exit": _remember("<threads>", 0),
     "pthread_join": _receive("<threads>", 1),
+    "putchar putc fputc ungetc": _put_byte,
+    "getchar getc fgetc atol atoll atof": _read_back,
     "fwrite": _send(0),
     "write": _send(1),
     "fread": _receive("<files>", 0),

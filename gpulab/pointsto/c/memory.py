@@ -61,6 +61,7 @@ class Memory:
         self._rows: dict[tuple[str, Node, Node, int, int], None] = {}
         self._views: dict[View, int] = {}
         self._temporaries: dict[object, Node] = {}
+        self._numbers = itertools.count(1)
 
     def create(self, name: str, datatype: Type, is_listed: bool = True) -> Object:
         """The name gets a number if it is taken."""
@@ -79,7 +80,7 @@ class Memory:
     def _held(self, term: Term) -> Node:
         operator, node = term
         if operator and term not in self._temporaries:
-            self._temporaries[term] = Node(operator + node.name)
+            self._temporaries[term] = Node(f"<tmp{next(self._numbers)}>")
             self.flow(self._temporaries[term], (term,))
         return self._temporaries[term] if operator else node
 

@@ -14,7 +14,15 @@ from gpulab.errors import InputError
 
 _SYSTEM = "/<system>"  # a folder that only `on_file_open` knows
 _SPACE = ("CPP_WS", "CPP_COMMENT1", "CPP_COMMENT2", "CPP_LINECONT")
-_FLOWING_ATTRIBUTES = {"alias", "cleanup", "ifunc", "weakref", "transparent_union"}
+_FLOWING_ATTRIBUTES = {"alias", "cleanup", "ifunc", "weakref", "transparent_union", "vector_size"}
+_FLOWING_PRAGMAS = ("weak", "redefine", "push_macro", "pop_macro")
+# What pycparser would call a syntax error, by its token or its two tokens.
+_UNSUPPORTED = {
+    **dict.fromkeys(["asm", "__asm", "__asm__"], "inline assembly"),
+    **{name: name for name in ("__auto_type", "__VA_OPT__")},
+    "? :": "?: without a middle operand",
+    **dict.fromkeys(["goto *", "= &&", "{ &&", ", &&", "( &&"], "a label as a value"),
+}
 
 
 def refuse(node: Any, message: str) -> NoReturn:
@@ -52,6 +60,15 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         super().__init__()
         self.rewrite_paths: list[object] = []
         self._filename = filename
+        self.missed: dict[str, None] = {}  # the macros that conditions asked for in vain
+
+    def on_unknown_macro_in_defined_expr(self, tok: Any) -> bool:
+        self.missed[tok.value] = None
+        return False
+
+    def on_unknown_macro_in_expr(self, ident: str) -> int:
+        self.missed[ident] = None
+        return 0
 
     def shown(self, source: str | None) -> str:
         is_main = source is None or Path(source).resolve() == Path(self._filename).resolve()
@@ -70,19 +87,19 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def on_directive_unknown(self, directive: Any, toks: list[Any], *_: object) -> bool:
         words = "".join(token.value for token in toks).strip()
         is_marker = directive.value in ("line", "warning") or directive.value.isdigit()
-        if not is_marker and (
-            directive.value != "pragma" or words.startswith(("weak", "redefine"))
-        ):
+        if not is_marker and (directive.value != "pragma" or words.startswith(_FLOWING_PRAGMAS)):
             self.on_error(directive.source, directive.lineno, f"#{directive.value} {words}")
         return True
 
     def text(self) -> Iterator[str]:
         """The tokens, with `#line` wherever their origin changes and without GNU attributes."""
-        place, is_after_space = None, True
+        place, is_after_space, previous = None, True, ""
         tokens = iter(self.token, None)
         for token in tokens:
-            if token.value in ("asm", "__asm", "__asm__"):
-                self.on_error(token.source, token.lineno, "inline assembly is not supported")
+            if name := _UNSUPPORTED.get(token.value) or _UNSUPPORTED.get(
+                f"{previous} {token.value}"
+            ):
+                self.on_error(token.source, token.lineno, f"{name} is not supported")
             if token.value in ("__attribute", "__attribute__"):
                 self._skip_attribute(tokens)
             elif token.type not in _SPACE:
@@ -91,7 +108,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
                     name = re.sub(r'["\\\n]', "/", self.shown(token.source))
                     yield f'\n#line {token.lineno} "{name}"\n'
                 yield token.value
-                is_after_space = False
+                is_after_space, previous = False, token.value
                 continue
             yield " "
             is_after_space = True
@@ -118,7 +135,10 @@ class _Lexer(c_lexer.CLexer):  # type: ignore[misc]
         return token
 
 
-def parse(text: str, filename: str, folders: Sequence[str], macros: Mapping[str, object]) -> Any:
+def parse(
+    text: str, filename: str, folders: Sequence[str], macros: Mapping[str, object]
+) -> tuple[Any, list[str]]:
+    """The tree, and the macros that conditions test but nothing defines."""
     preprocessor = _Preprocessor(filename)
     preprocessor.path = [*folders, _SYSTEM]
     built_in = re.findall(r"#define (.*)", _headers()["<built-in>"])
@@ -130,11 +150,13 @@ def parse(text: str, filename: str, folders: Sequence[str], macros: Mapping[str,
     except (IndexError, AttributeError, AssertionError):  # pcpp's way with a malformed directive
         last = preprocessor.lastdirective
         preprocessor.on_error(last and last.source, last.lineno if last else 1, "bad directive")
+    missed = [m for m in preprocessor.missed if m not in {*preprocessor.macros, "__cplusplus"}]
     failures = []
-    for dialect in ("legacy", "c23"):  # older programs use C23's keywords as names
+    # Older programs use C23's keywords as names, but `typeof(x) *p` must not pass for a product.
+    for dialect in ("c23", "legacy") if "typeof" in source else ("legacy", "c23"):
         parser = c_parser.CParser(lexer=_Lexer, dialect=dialect)
         try:
-            return parser.parse(source, filename)
+            return parser.parse(source, filename), missed
         except (c_parser.ParseError, AssertionError) as error:
             failures.append((parser.clex.count, _located(str(error), parser.clex)))
     raise InputError(max(failures, key=lambda failure: failure[0])[1])
@@ -144,4 +166,6 @@ def _located(message: str, lexer: _Lexer) -> str:
     file, line = lexer.filename, lexer.last_line
     if found := re.fullmatch(r"(.*?):(\d+)(?::\d+)?: (.*)", message, re.DOTALL):
         file, line, message = found[1], int(found[2]), found[3]
+    if message == "before: ...":
+        return f"{file}, line {line}: a range with ... is not supported"
     return f"{file}, line {line}: syntax error ({message.removeprefix(f'{file}: ')})"

@@ -25,6 +25,12 @@ _CONTAINERS = (
 )
 
 
+def _is_flexible(node: Any) -> bool:
+    """Before C99 such an array was written with the length 0 or 1."""
+    is_array = isinstance(node, c_ast.ArrayDecl)
+    return is_array and (node.dim is None or getattr(node.dim, "value", None) in ("0", "1"))
+
+
 class Program(Expressions):
     def __init__(self, tree: Any) -> None:
         super().__init__()
@@ -121,6 +127,7 @@ class Program(Expressions):
                     refuse(member, f"{inner.name} is incomplete here")
                 if member.name or isinstance(datatype, Record):
                     members.append((member.name, datatype))
+                    record.is_open = _is_flexible(member.type)
             record.members = members
         return record
 

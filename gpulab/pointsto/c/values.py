@@ -84,6 +84,8 @@ class Machine(Memory):
 
     def _leaves(self, place: Place) -> list[Operand]:
         record, found = datatypes.innermost(place.type), datatypes.leaves(place.type)
+        if datatypes.is_oversized(record) and not place.is_in_union:
+            return [self.anywhere(place.address)]
         if place.is_in_union or not isinstance(record, Record):
             return [place.address] * len(found)
         return [
