@@ -53,7 +53,8 @@ extern "C" __global__ void merge(Graph g, unsigned step) {
     for_each_node(g, step, survives, [&](unsigned x, Effort& effort) {
         for (unsigned y = g.first_absorbed[x]; y != kNone; y = g.next_absorbed[y]) {
             const auto inherit = [&](unsigned* heads) {
-                unite(g.sets, &heads[x], {g.sets, heads[y]}, effort);
+                Cursor own(g.sets, &heads[x], effort);
+                unite(own, {g.sets, heads[y]}, effort);
             };
             inherit(g.points_to);
             inherit(g.copies_from);
@@ -63,6 +64,7 @@ extern "C" __global__ void merge(Graph g, unsigned step) {
         }
         // Each neighbour has seen only one of the merged sets, so all of the union is news.
         __syncwarp();
-        unite(g.deltas, &g.delta[x], {g.sets, g.points_to[x]}, effort);
+        Cursor delta(g.deltas, &g.delta[x], effort);
+        unite(delta, {g.sets, g.points_to[x]}, effort);
     });
 }

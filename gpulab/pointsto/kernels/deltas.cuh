@@ -30,10 +30,11 @@ extern "C" __global__ void subtract(Graph g, unsigned step) {
 extern "C" __global__ void absorb(Graph g, unsigned step, bool differences) {
     const auto has_delta = [&](unsigned x) { return g.delta[x] != kEnd; };
     for_each_node(g, step, has_delta, [&](unsigned x, Effort& effort) {
-        unite(g.sets, &g.points_to[x], {g.deltas, g.delta[x]}, effort);
+        Cursor known(g.sets, &g.points_to[x], effort), delta(g.deltas, &g.delta[x], effort);
+        unite(known, {g.deltas, g.delta[x]}, effort);
         if (differences) return;
         __syncwarp();
-        unite(g.deltas, &g.delta[x], {g.sets, g.points_to[x]}, effort);
+        unite(delta, {g.sets, g.points_to[x]}, effort);
     });
 }
 
@@ -99,16 +100,15 @@ extern "C" __global__ void publish(Graph g, unsigned step) {
 extern "C" __global__ void dereference(Graph g, unsigned step) {
     const auto is_needed = [&](unsigned x) { return g.needs_targets[x] != 0; };
     for_each_node(g, step, is_needed, [&](unsigned x, Effort& effort) {
+        Cursor targets(g.deltas, &g.targets[x], effort);
         Recent recent;
         Set{g.deltas, g.delta[x]}.for_each_element(effort, [&](unsigned base, unsigned bits) {
             if (base * kWords + lane() == g.unknown / 32) bits &= ~(1u << g.unknown % 32);
             const unsigned merged = bits & g.word_of(g.is_merged, base);
-            if (__any_sync(kAllLanes, bits != merged)) {
-                Cursor(g.deltas, &g.targets[x], effort).add(base, bits ^ merged);
-            }
+            if (__any_sync(kAllLanes, bits != merged)) targets.add(base, bits ^ merged);
             for_each_word(base, merged, [&](unsigned z) {
                 recent.for_each_new(z == kNone ? kNone : g.representative[z], [&](unsigned target) {
-                    Cursor(g.deltas, &g.targets[x], effort).add_member(target);
+                    targets.add_member(target);
                 });
             });
         });

@@ -61,7 +61,7 @@ struct Graph {
 
 __device__ inline unsigned thread_number() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
-// The host queues a whole round without waiting. Once a step has run out of room the later ones
+// The host looks at the status only once a round. When a step has run out of room the later ones
 // do nothing, and the host grows the pool and resumes there. Repeating a step does no harm.
 __device__ inline bool is_held_up(const Graph& g, unsigned step) {
     const unsigned long long stopped_at = *(volatile unsigned long long*)&g.status->stopped_at;
@@ -77,17 +77,26 @@ __device__ inline void report(const Graph& g, unsigned step, const Effort& effor
     if (lane() == 0 && effort.is_out_of_room) atomicExch(&g.status->stopped_at, step);
 }
 
-// Most nodes have nothing to do in most rounds. So each lane asks `has_work` of one node, and
-// then the whole warp visits those that have, in turn.
+// Most nodes have nothing to do in most rounds. So each thread asks `has_work` of one node, those
+// that have join the block's queue, and each warp takes one node at a time from there. Busy nodes
+// come in runs, such as the fields of a struct, so a block's warps ask in parts that lie far apart.
 template <class HasWork, class Visit>
 __device__ void for_each_node(const Graph& g, unsigned step, HasWork has_work, Visit visit) {
-    const unsigned own = thread_number();
-    unsigned waiting = __ballot_sync(kAllLanes, own < g.nodes && has_work(own));
-    if (!waiting || is_held_up(g, step)) return;
-    __syncwarp();  // lane 31 may overwrite a head that `has_work` read
+    constexpr unsigned kWarps = THREADS / 32;
+    __shared__ unsigned queue[THREADS], length, taken;
+    const unsigned warp = threadIdx.x / 32, own = (warp * gridDim.x + blockIdx.x) * 32 + lane();
+    const bool is_busy = own < g.nodes && has_work(own);
+    if (threadIdx.x == 0) length = 0, taken = kWarps;
+    if (!__syncthreads_or(is_busy) || is_held_up(g, step)) return;  // all threads, or none
+    const unsigned busy = __ballot_sync(kAllLanes, is_busy);
+    const unsigned start = __shfl_sync(kAllLanes, lane() ? 0 : atomicAdd(&length, __popc(busy)), 0);
+    if (is_busy) queue[start + __popc(busy & ((1u << lane()) - 1))] = own;
+    __syncthreads();
     Effort effort;
-    for (; waiting && !effort.is_out_of_room; waiting &= waiting - 1) {
-        visit(own - lane() + __ffs(waiting) - 1, effort);
+    for (unsigned place = warp; place < length && !effort.is_out_of_room;) {
+        visit(queue[place], effort);
+        if (lane() == 0) place = atomicAdd(&taken, 1);
+        place = __shfl_sync(kAllLanes, place, 0);
     }
     report(g, step, effort);
 }

@@ -18,16 +18,17 @@ __device__ void for_each_news(const Graph& g, unsigned neighbours, Effort& effor
 extern "C" __global__ void copy_rule(Graph g, unsigned step) {
     const auto copies = [&](unsigned x) { return g.copies_from[x] != kEnd && g.represents(x); };
     for_each_node(g, step, copies, [&](unsigned x, Effort& effort) {
+        Cursor gain(g.gains, &g.gain[x], effort);
         for_each_news(g, g.copies_from[x], effort, [&](unsigned y) {
-            unite(g.gains, &g.gain[x], {g.deltas, g.delta[y]}, effort);
+            unite(gain, {g.deltas, g.delta[y]}, effort);
         });
     });
 }
 
-// Adds copy edges from `sources` to x. A new edge has missed all earlier deltas, so it pulls its
+// Adds `sources` to a node's copy edges. A new edge has missed all earlier deltas, so it pulls its
 // source's whole set. The edge is recorded only after that, in case the step must be repeated.
-__device__ inline void connect(const Graph& g, unsigned x, Set sources, Effort& effort) {
-    Cursor edges(g.sets, &g.copies_from[x], effort);
+__device__ inline void connect(const Graph& g, Cursor& edges, Cursor& gain, Set sources,
+                               Effort& effort) {
     sources.for_each_element(effort, [&](unsigned base, unsigned bits) {
         const unsigned fresh = bits & ~edges.bits_at(base);
         if (!__any_sync(kAllLanes, fresh)) return;
@@ -35,7 +36,7 @@ __device__ inline void connect(const Graph& g, unsigned x, Set sources, Effort& 
         for_each_word(base, fresh, [&](unsigned z) {
             const unsigned first = z == kNone ? kEnd : g.points_to[g.representative[z]];
             recent.for_each_new(first == kEnd ? kNone : first, [&](unsigned set) {
-                unite(g.gains, &g.gain[x], {g.sets, set}, effort);
+                unite(gain, {g.sets, set}, effort);
             });
         });
         if (!effort.is_out_of_room) edges.add(base, fresh);
@@ -46,8 +47,9 @@ __device__ inline void connect(const Graph& g, unsigned x, Set sources, Effort& 
 extern "C" __global__ void load_rule(Graph g, unsigned step) {
     const auto loads = [&](unsigned x) { return g.loads_from[x] != kEnd && g.represents(x); };
     for_each_node(g, step, loads, [&](unsigned x, Effort& effort) {
+        Cursor edges(g.sets, &g.copies_from[x], effort), gain(g.gains, &g.gain[x], effort);
         for_each_news(g, g.loads_from[x], effort, [&](unsigned y) {
-            connect(g, x, {g.deltas, g.targets[y]}, effort);
+            connect(g, edges, gain, {g.deltas, g.targets[y]}, effort);
         });
     });
 }
@@ -79,8 +81,9 @@ extern "C" __global__ void pair_stores(Graph g, unsigned step) {
 extern "C" __global__ void store_rule(Graph g, unsigned step) {
     const auto is_stored_to = [&](unsigned x) { return g.first_pair[x] != kNone; };
     for_each_node(g, step, is_stored_to, [&](unsigned x, Effort& effort) {
+        Cursor edges(g.sets, &g.copies_from[x], effort), gain(g.gains, &g.gain[x], effort);
         for (unsigned slot = g.first_pair[x]; slot != kNone; slot = g.pairs[slot].next) {
-            connect(g, x, {g.sets, g.stores[g.pairs[slot].pointer]}, effort);
+            connect(g, edges, gain, {g.sets, g.stores[g.pairs[slot].pointer]}, effort);
         }
     });
 }
@@ -95,9 +98,8 @@ __device__ inline unsigned larger_than(const Graph& g, unsigned base, unsigned o
     return offset >> g.size_planes ? 0 : larger;
 }
 
-__device__ inline void add_fields(const Graph& g, unsigned x, Set objects, unsigned offset,
+__device__ inline void add_fields(const Graph& g, Cursor& gain, Set objects, unsigned offset,
                                   Effort& effort) {
-    Cursor gain(g.gains, &g.gain[x], effort);
     objects.for_each_element(effort, [&](unsigned base, unsigned bits) {
         bits &= larger_than(g, base, offset);
         for (unsigned half = 0; half < 2; ++half) {
@@ -111,12 +113,13 @@ __device__ inline void add_fields(const Graph& g, unsigned x, Set objects, unsig
 extern "C" __global__ void offset_rule(Graph g, unsigned step) {
     const auto adds = [&](unsigned x) { return g.offsets[x] != kEnd && g.represents(x); };
     for_each_node(g, step, adds, [&](unsigned x, Effort& effort) {
+        Cursor gain(g.gains, &g.gain[x], effort);
         Set{g.sets, g.offsets[x]}.for_each_element(effort, [&](unsigned base, unsigned bits) {
             for_each_word(base, bits, [&](unsigned row) {
                 const bool has_news = row != kNone && g.news[g.offset_rows[row].x] != kNone;
                 Recent().for_each_new(has_news ? row : kNone, [&](unsigned chosen) {
                     const auto [y, offset] = g.offset_rows[chosen];
-                    add_fields(g, x, {g.deltas, g.delta[g.news[y]]}, offset, effort);
+                    add_fields(g, gain, {g.deltas, g.delta[g.news[y]]}, offset, effort);
                 });
             });
         });

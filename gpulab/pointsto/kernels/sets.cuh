@@ -54,13 +54,12 @@ struct Set {
     }
 };
 
-// Walks along a set that this warp owns. The bases that it is given must not descend.
+// Walks along a set that this warp owns. It stays where it is between calls, and starts again at
+// the head only for a base that lies behind it.
 class Cursor {
   public:
     __device__ Cursor(const Pool& pool, unsigned* head, Effort& effort)
-        : pool(pool), effort(effort), link(head) {
-        move_to(__shfl_sync(kAllLanes, lane() == kLinkLane ? *head : 0, kLinkLane));
-    }
+        : pool(pool), effort(effort), head(head) {}
 
     __device__ unsigned bits_at(unsigned base) {
         seek(base);
@@ -91,7 +90,12 @@ class Cursor {
     }
 
     __device__ void seek(unsigned base) {
+        if (base < lowest) {
+            link = head, lowest = 0;
+            move_to(__shfl_sync(kAllLanes, lane() == kLinkLane ? *head : 0, kLinkLane));
+        }
         while (here.base < base) {
+            lowest = here.base + 1;
             link = pool.element(index) + kLinkLane;
             move_to(here.next);
         }
@@ -107,16 +111,16 @@ class Cursor {
 
     const Pool& pool;
     Effort& effort;
-    unsigned* link;  // the word that leads to `here`
-    unsigned index;
-    Element here;
+    unsigned* const head;
+    unsigned* link = nullptr;  // the word that leads to `here`
+    unsigned lowest = kNone;   // the lowest base that has not been passed
+    unsigned index = kEnd;
+    Element here = {};
 };
 
-// The set at `head` gains the members of `source`. All lanes compare the same bases, so the warp
-// never diverges, and each element costs one coalesced load.
-__device__ inline void unite(const Pool& pool, unsigned* head, Set source, Effort& effort) {
-    if (source.first == kEnd) return;
-    Cursor target(pool, head, effort);
+// The target gains the members of `source`. All lanes compare the same bases, so the warp never
+// diverges, and each element costs one coalesced load.
+__device__ inline void unite(Cursor& target, Set source, Effort& effort) {
     source.for_each_element(effort, [&](unsigned base, unsigned bits) { target.add(base, bits); });
 }
 

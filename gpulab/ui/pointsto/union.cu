@@ -5,5 +5,6 @@ extern "C" __global__ void unite_two(unsigned* words, unsigned long long* used, 
                                      unsigned* target, unsigned source) {
     const Pool pool = {words, used, capacity};
     Effort effort;
-    unite(pool, target, {pool, source}, effort);
+    Cursor cursor(pool, target, effort);
+    unite(cursor, {pool, source}, effort);
 }
