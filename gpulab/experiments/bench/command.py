@@ -17,9 +17,10 @@ from gpulab.experiments import provenance, storage
 from gpulab.experiments.bench.figures import Figure
 from gpulab.experiments.declaration import SCALES
 
-# Each is a module of this package with `figures(scale)`. The first two time the emulator.
-SUITES = ("throughput", "latency", "systems", "fidelity")
-_OF_THE_EMULATOR = SUITES[:2]
+# Each is a module of this package with `figures(scale)`. The first three time the emulator.
+SUITES = ("throughput", "latency", "pointsto", "systems", "fidelity")
+_OF_THE_EMULATOR = SUITES[:3]
+_LONG = ("pointsto",)  # these take minutes, and run only by name or at paper scale
 
 
 def run(suites: Sequence[str], device: str, scale: str | None, output: Path | None) -> None:
@@ -37,7 +38,8 @@ def run(suites: Sequence[str], device: str, scale: str | None, output: Path | No
             output.mkdir(parents=True, exist_ok=True)
         print(f"On {description['hardware']}, at {scale} scale")
         rows = []
-        for suite in suites or [name for name in SUITES if (name in _OF_THE_EMULATOR) != is_gpu]:
+        fitting = [name for name in SUITES if (name in _OF_THE_EMULATOR) != is_gpu]
+        for suite in suites or [name for name in fitting if name not in _LONG or scale == "paper"]:
             print(f"\n{suite}")
             with runtime.use("emulator" if suite in _OF_THE_EMULATOR else device):
                 for figure in importlib.import_module(f"{__package__}.{suite}").figures(scale):

@@ -17,6 +17,7 @@ from gpulab.pointsto import Constraints, Solution, cycles
 class Answer:
     representative: list[int]
     sets: dict[int, BitMap]  # of the representatives; an empty one may be missing
+    unions: int  # its work, which unlike its time is the same in every run
 
     def points_to(self, node: int) -> BitMap:
         return self.sets.get(self.representative[node], BitMap())
@@ -46,6 +47,7 @@ class _Solver:
         self.sets: defaultdict[int, BitMap] = defaultdict(BitMap)
         self.pending: dict[int, BitMap] = {}  # members that the node has yet to pass on
         self.queue: deque[int] = deque()
+        self.unions = 0
         self.masks: dict[int, BitMap] = {}
         self.merged = BitMap(np.flatnonzero(representative != np.arange(len(self.parent))).tolist())
         self.copies, self.loads, self.stores, self.partners = (
@@ -78,6 +80,7 @@ class _Solver:
 
     def send(self, node: int, members: BitMap) -> None:
         node = self.find(node)
+        self.unions += 1
         if fresh := members - self.sets[node]:
             self.sets[node] |= fresh
             self.announce(node, fresh)
@@ -112,7 +115,8 @@ class _Solver:
             node = self.queue.popleft()
             if delta := self.pending.pop(node, None):
                 self.visit(node, delta)
-        return Answer([self.find(node) for node in range(len(self.parent))], dict(self.sets))
+        representative = [self.find(node) for node in range(len(self.parent))]
+        return Answer(representative, dict(self.sets), self.unions)
 
     def visit(self, node: int, delta: BitMap) -> None:
         for partner in list(self.partners.get(node, ())):

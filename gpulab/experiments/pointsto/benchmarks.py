@@ -39,7 +39,8 @@ def measure(seed: int, suite: str, beside: object) -> pd.DataFrame:
             rows.append(
                 {"benchmark": source, **_row(pointsto.read(folder / source), authors, seed)}
             )
-    return pd.DataFrame(rows).astype({"equals_published": "boolean", "gpu_ms": "Float64"})
+    times = dict.fromkeys(["sequential_ms", "gpu_ms"], "Float64")
+    return pd.DataFrame(rows).astype({"equals_published": "boolean", **times})
 
 
 def _timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
@@ -50,11 +51,14 @@ def _timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
 def _row(
     constraints: pointsto.Constraints, authors: pointsto.Solution | None, seed: int
 ) -> dict[str, object]:
-    answer, sequential_ms = _timed(lambda: roaring.solve(constraints))
+    """Only a GPU's run has times, so that on the emulator a seed fixes every number."""
     with runtime.use(seed=seed):
-        solution, gpu_ms = pointsto.solve(constraints), None
+        solution = pointsto.solve(constraints)
         if runtime.device().name == "cuda":  # warm by now; the host's share counts too
             solution, gpu_ms = _timed(lambda: pointsto.solve(constraints))
+            answer, sequential_ms = _timed(lambda: roaring.solve(constraints))
+        else:
+            answer, gpu_ms, sequential_ms = roaring.solve(constraints), None, None
     if not answer.matches(solution):
         raise KernelError("the sets differ from those of the sequential solver")
     reads = solution.rounds.filter(like="_reads").sum()
@@ -69,6 +73,7 @@ def _row(
         "elements_read": reads.sum(),
         "load_share": rules["load_reads"] / max(rules.sum(), 1),
         "equals_published": None if authors is None else solution == authors,
+        "sequential_unions": answer.unions,
         "sequential_ms": sequential_ms,
         "gpu_ms": gpu_ms,
     }

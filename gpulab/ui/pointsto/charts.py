@@ -80,10 +80,10 @@ def benchmarks(table: pd.DataFrame) -> Any:
     columns = {
         "pairs": "Points-to pairs",
         "elements_read": _READS,
-        "sequential_ms": "pyroaring on this CPU (ms)",
+        "sequential_unions": "Unions of the sequential solver",
     }
     if table["gpu_ms"].notna().any():
-        columns["gpu_ms"] = "This GPU (ms)"
+        columns |= {"sequential_ms": "pyroaring on this CPU (ms)", "gpu_ms": "This GPU (ms)"}
     panels = [
         alt.Chart(table[["benchmark", column]].astype({column: float}))
         .mark_circle(size=90, opacity=1)
