@@ -1,5 +1,6 @@
 """The host's side of compaction: it sizes a pass and launches the kernels of compaction.cu."""
 
+import math
 import signal
 import threading
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,7 @@ import pandas as pd
 from gpulab import runtime
 from gpulab.errors import ArgumentError
 from gpulab.heap.inspection import Inspection, block_of
-from gpulab.heap.schema import SLOTS, Class, Column, Schema
+from gpulab.heap.schema import HEADER_BYTES, SLOTS, Class, Schema
 from gpulab.heap.storage import DEVICE_CODE, Storage
 from gpulab.runtime.backend import whole_number
 
@@ -21,7 +22,7 @@ PHASES = ("choose", "copy", "forward", "update", "rewrite")
 COLUMNS = ("pass", "candidates", "sources", "moved", "scanned", "rewritten", "extra_bytes")
 
 # These mirror the structs of compaction.cu.
-PASS = np.dtype("u8, u8, u8, i4, i4, u4, u4")
+PASS = np.dtype("u8, u8, u8, i4, i4, u4, u4, u8")
 SCAN = np.dtype("u8, u8, u8, i4, i4")
 
 _FILE = "compaction.cu"
@@ -39,6 +40,10 @@ class Plan:
     method: str
     most_objects: int  # in a candidate
 
+    @property
+    def team_bits(self) -> int:
+        return (self.most_objects - 1).bit_length()
+
 
 def plan(schema: Schema, python: object, factor: int, keep: int, method: str) -> Plan:
     if schema.layout == "malloc":
@@ -54,6 +59,21 @@ def plan(schema: Schema, python: object, factor: int, keep: int, method: str) ->
         raise ArgumentError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     keep = whole_number(keep, "keep", 0, 2**63)
     return Plan(cls, factor, keep, method, capacity * factor // (factor + 1))
+
+
+def _runs(schema: Schema, cls: Class) -> list[list[int]]:
+    """An object's data as the `Run`s of compaction.cu: start, stride, count, step and bytes."""
+    if schema.layout == "aos":
+        width = math.gcd(cls.bytes, 16)
+        return [[HEADER_BYTES, cls.bytes, cls.bytes // width, width, width]]
+    runs: list[list[int]] = []
+    for start, width in sorted((column.start, column.stride) for column in schema.columns(cls)):
+        step = schema.capacity(cls) * width
+        if runs and (runs[-1][0] + runs[-1][2] * step, runs[-1][4]) == (start, width):
+            runs[-1][2] += 1
+        else:
+            runs.append([start, width, 1, step, width])
+    return runs
 
 
 @dataclass(frozen=True)
@@ -125,7 +145,8 @@ class Pass:
         else:
             self._choose_by_bucket()
         addresses = (array.data.ptr for array in (self._list, self._defrag, self._records))
-        sizes = (plan.cls.id, plan.factor, self.sources, self.buckets)
+        sizes = (plan.cls.id, plan.factor, self.sources, self.buckets, plan.team_bits)
+        self._threads = self.sources << plan.team_bits
         self._pass = np.array((*addresses, *sizes), PASS)
         return self.sources >= 2
 
@@ -159,33 +180,32 @@ class Pass:
             while self.remaining:
                 self.advance()
 
-    def _table(self, columns: Sequence[Column]) -> runtime.DeviceArray:
-        rows = [(column.start, column.stride, column.dtype.itemsize) for column in columns]
-        table = runtime.asarray(np.array(rows, np.int32))
+    def _table(self, rows: Sequence[Sequence[int]]) -> runtime.DeviceArray:
+        table = self.storage.constants(np.array(rows, np.int32))
         self.extra_bytes += table.nbytes
         return table
 
     def _copy(self) -> None:
-        if columns := list(self.storage.schema.columns(self.plan.cls)):
-            arguments = (self._pass, self._table(columns), len(columns))
-            self.storage.run(SLOTS * self.sources, _FILE, "copy_objects", *arguments)
+        if runs := _runs(self.storage.schema, self.plan.cls):
+            table = self._table([[*run, 0, 0, 0] for run in runs])  # a Run has 32 bytes
+            arguments = (self._pass, table, len(runs))
+            self.storage.run(self._threads, _FILE, "copy_objects", *arguments)
 
     def _forward(self) -> None:
         if self.plan.method == "forwarding":
-            self.storage.run(SLOTS * self.sources, _FILE, "store_forwarding", self._pass)
+            self.storage.run(self._threads, _FILE, "store_forwarding", self._pass)
         else:
             self.storage.run(self.sources, _FILE, "store_records", self._pass)
 
     def _update(self) -> None:
         self.storage.forget_lists()
         self.storage.run(self.sources, _FILE, "update_blocks", self._pass, self._totals[:1])
-        self.storage.read_status()
 
     def _rewrite(self) -> None:
         schema, self.scanned = self.storage.schema, 0
         for holder in schema.concrete.values():
             columns = [
-                column
+                (column.start, column.stride)
                 for column in schema.columns(holder)
                 if column.target and issubclass(self.plan.cls.python, column.target)
             ]
@@ -219,12 +239,13 @@ class Pass:
         return int(self._totals[1])
 
     def row(self, number: int) -> tuple[int, ...]:
-        counts = (self.candidates, self.sources, int(self._totals[0]), self.scanned, self.rewritten)
+        moved, rewritten = self._totals.get().tolist()
+        counts = (self.candidates, self.sources, moved, self.scanned, rewritten)
         return (number, *counts, self.extra_bytes)
 
     def moves(self) -> pd.DataFrame:
         """To be called before the update, while the masks still show the old state."""
-        pairs = np.zeros((SLOTS * self.sources, 2), np.uint64)
+        pairs = np.zeros((self._threads, 2), np.uint64)
         self.storage.run(len(pairs), _FILE, "list_moves", self._pass, pairs)
         table = {}
         for name, refs in zip(("old", "new"), pairs[pairs[:, 0] != 0].T, strict=True):

@@ -68,6 +68,7 @@ class Storage:
         self.list = runtime.empty(self.block_count, np.uint32)
         self._status_words = runtime.zeros(self.status_type.itemsize // 8, np.uint64)
         self._lists: dict[int, runtime.DeviceArray] = {}
+        self._constants: dict[tuple[Any, ...], runtime.DeviceArray] = {}
 
         self.capacities = np.zeros(256, np.int64)
         self.capacities[1 : types + 1] = [schema.capacity(cls) for cls in schema.concrete.values()]
@@ -119,6 +120,13 @@ class Storage:
         module = runtime.load(DEVICE_CODE / file)
         with self.bound(module):
             primitives.for_each(threads, module, kernel, *arguments)
+
+    def constants(self, table: NDArray[np.int32]) -> runtime.DeviceArray:
+        """A table that depends on the classes alone, and so is sent to the device once."""
+        key = (table.shape, table.tobytes())
+        if key not in self._constants:
+            self._constants[key] = runtime.asarray(table)
+        return self._constants[key]
 
     def read_status(self) -> None:
         before, self.status = self.status, self._status_words.get().view(self.status_type)[0]

@@ -148,6 +148,29 @@ def test_sanitize_is_silent_on_compaction(on_emulator, method):
         heap.verify()
 
 
+@pytest.mark.parametrize(("length", "pieces"), [(9, 9), (10, 5), (12, 3), (80, 5)])
+def test_whole_objects_are_copied_in_the_widest_aligned_pieces(on_emulator, length, pieces):
+    kinds = {
+        size: type(f"Bytes{size}", (Object,), {"__annotations__": {"bytes": Array[np.uint8, size]}})
+        for size in (9, 10, 12, 80)
+    }
+    code = "__device__ void drop(int i, const Ref<Bytes9>* doomed) { destroy(doomed[i]); }"
+    heap, cls = Heap([*kinds.values()], code, size=1 << 16, layout="aos"), kinds[length]
+    refs, random = heap.parallel_new(cls, 4 * heap.capacity(cls)).get(), np.random.default_rng(0)
+    blocks = heap._storage.blocks.get().reshape(heap.block_count, -1)
+    blocks[:, 64:] = random.integers(0, 256, blocks[:, 64:].shape)
+    heap._storage.blocks.set(blocks.ravel())
+    doomed = np.delete(refs, np.s_[::3])
+    heap.parallel_for(doomed.size, "drop", doomed)
+    before = sorted(heap.objects(cls).drop(columns="ref").values.tolist())
+    with gpulab.profile() as profile:
+        passes = heap.compact(cls, factor=1)
+    assert sorted(heap.objects(cls).drop(columns="ref").values.tolist()) == before
+    (copy,) = profile.launches.query("kernel == 'copy_objects'").itertuples()
+    warps = 1 if length == 80 else 2  # the two sources of three large objects share one
+    assert (passes["sources"].item(), copy.global_store_requests) == (2, warps * pieces)
+
+
 def test_a_pass_worked_out_by_hand(device):
     heap = Heap([*CLASSES, Boulder], CODE, size=1 << 16)
     refs = heap.parallel_new(Leaf, 7 * 64).get().reshape(7, 64)

@@ -10,13 +10,19 @@
 
 using namespace gpulab;
 
-// The values of one field in a block. This is all that compaction knows of the layout.
-struct Column {
-    int start, stride, bytes;
+// The values of one field in a block. This and `Run` are all that compaction knows of the layout.
+struct alignas(8) Column {
+    int start, stride;
 
     __device__ Word address(Word ref) const {
         return address_in(ref) + start + slot_in(ref) * stride;
     }
+};
+
+// Columns of one width, `step` bytes apart. Under aos they are pieces of the whole object.
+struct alignas(16) Run {
+    Column first;
+    int count, step, bytes;
 };
 
 // Mirrored by PASS in compaction.py.
@@ -26,6 +32,7 @@ struct Pass {
     Word records;
     int type, factor;
     unsigned sources, buckets;
+    Word team_bits;  // a source gets 2^team_bits threads, enough for the fullest candidate
 };
 
 // A thread per block. Each warp writes half a word of the bitmap.
@@ -69,9 +76,10 @@ struct Move {
     Word from, to;
 };
 
-// With 64 threads for each source, thread j has its j-th object.
+// Of a source's threads, thread j has its j-th object.
 __device__ Move move_of_thread(Pass pass) {
-    const unsigned source = thread_in_launch() / 64, j = threadIdx.x % 64;
+    const unsigned source = thread_in_launch() >> pass.team_bits;
+    const unsigned j = threadIdx.x & ((1 << pass.team_bits) - 1);
     if (source >= pass.sources) return {};
     const Group group = Group::of(pass, source);
     const Word live = group.mask(0) & slots_of(pass.type);
@@ -80,12 +88,33 @@ __device__ Move move_of_thread(Pass pass) {
             destination(pass.type, group, j)};
 }
 
-extern "C" __global__ void copy_objects(Pass pass, const Column* columns, int column_count) {
+// The compiler cannot know that no store touches a later load, so the loads are batched by hand.
+template <class Value>
+__device__ void copy_run(Move move, Run run) {
+    constexpr int kBatch = sizeof(Value) > 8 ? 2 : 4;
+    Word from = run.first.address(move.from), to = run.first.address(move.to);
+#pragma unroll 1
+    for (int left = run.count; left > 0; left -= kBatch) {
+        Value values[kBatch] = {};
+        for (int i = 0; i < kBatch; ++i, from += run.step) {
+            if (i < left) values[i] = *at<Value>(from);
+        }
+        for (int i = 0; i < kBatch; ++i, to += run.step) {
+            if (i < left) *at<Value>(to) = values[i];
+        }
+    }
+}
+
+extern "C" __global__ void copy_objects(Pass pass, const Run* runs, int run_count) {
     const Move move = move_of_thread(pass);
     if (!move.from) return;
-    for (int c = 0; c < column_count; ++c) {
-        const Column column = columns[c];
-        copy_value(column.address(move.to), column.address(move.from), column.bytes);
+    for (int r = 0; r < run_count; ++r) {
+        const Run run = runs[r];
+        if (run.bytes == 16) copy_run<uint4>(move, run);
+        if (run.bytes == 8) copy_run<Word>(move, run);
+        if (run.bytes == 4) copy_run<unsigned>(move, run);
+        if (run.bytes == 2) copy_run<unsigned short>(move, run);
+        if (run.bytes == 1) copy_run<unsigned char>(move, run);
     }
 }
 
@@ -102,7 +131,7 @@ extern "C" __global__ void store_forwarding(Pass pass) {
 
 // For a reader who steps through a pass.
 extern "C" __global__ void list_moves(Pass pass, Move* moves) {
-    if (thread_in_launch() / 64 < pass.sources) moves[thread_in_launch()] = move_of_thread(pass);
+    if (const Move move = move_of_thread(pass); move.from) moves[thread_in_launch()] = move;
 }
 
 // Sums over the warp, all of whose lanes must call it.
@@ -249,7 +278,8 @@ __device__ void rewrite(Pass pass, Scan scan, Word* rewritten) {
         const unsigned block = at<unsigned>(scan.items)[unsigned(i) / capacity];
         if (!(header_of(block).mask >> slot & 1)) continue;
         for (int c = 0; c < scan.column_count; ++c) {
-            mend(*at<Word>(at<Column>(scan.columns)[c].address(address_of_block(block) | slot)));
+            const Column column = at<Column>(scan.columns)[c];
+            mend(*at<Word>(column.address(address_of_block(block) | slot)));
         }
     }
     tally(rewritten, count);

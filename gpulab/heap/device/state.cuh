@@ -25,13 +25,6 @@ __device__ T* at(Word address) {
     return static_cast<T*>(__cvta_global_to_generic(address));
 }
 
-__device__ inline void copy_value(Word to, Word from, int bytes) {
-    if (bytes == 8) *at<Word>(to) = *at<Word>(from);
-    if (bytes == 4) *at<unsigned>(to) = *at<unsigned>(from);
-    if (bytes == 2) *at<unsigned short>(to) = *at<unsigned short>(from);
-    if (bytes == 1) *at<unsigned char>(to) = *at<unsigned char>(from);
-}
-
 // A read of a word that other threads may be changing.
 __device__ inline Word poll(const Word& word) { return *(const volatile Word*)&word; }
 

@@ -39,6 +39,13 @@ extern "C" __global__ void open_blocks(int type, const unsigned* blocks, long lo
     open_block(type, blocks[i], min(remaining, 64ll));
 }
 
+__device__ inline void copy_value(Word to, Word from, int bytes) {
+    if (bytes == 8) *at<Word>(to) = *at<Word>(from);
+    if (bytes == 4) *at<unsigned>(to) = *at<unsigned>(from);
+    if (bytes == 2) *at<unsigned short>(to) = *at<unsigned short>(from);
+    if (bytes == 1) *at<unsigned char>(to) = *at<unsigned char>(from);
+}
+
 // How the host looks into the heap without copying all of it.
 extern "C" __global__ void gather(const Word* addresses, int bytes, void* values, long long count) {
     const long long i = thread_in_launch();
