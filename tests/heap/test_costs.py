@@ -43,6 +43,15 @@ def test_coalescing_cuts_the_atomics_on_masks_tenfold(on_emulator):
     assert (atomics[False] >= 10 * atomics[True]).all()
 
 
+def test_warps_that_all_allocate_at_once_stop_chasing_the_same_blocks(on_emulator):
+    for seed in range(6):
+        with gpulab.use(seed=seed):
+            heap = Heap([Sample], CODE, size=1 << 20, count_events=True)
+            heap.parallel_for(32 * 256, "make_one")
+        assert heap.events()["retries"] < 12 * 256
+        assert heap.fragmentation() < 0.3
+
+
 def test_the_work_grows_in_proportion_to_the_objects(on_emulator):
     instructions = []
     for count in (50_000, 500_000):

@@ -1,6 +1,7 @@
 """What do warp coalescing and bitmap rotation buy, when every thread makes an object at once?"""
 
 import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +49,7 @@ def _check(made: Made) -> None:
     heap.verify()
 
 
-def _variant(threads: int, coalesce: bool, rotate: bool, seed: int) -> dict[str, Any]:
-    prepare = functools.partial(prepare_heap, threads, coalesce=coalesce, rotate=rotate)
+def _counters(prepare: Callable[..., Made], threads: int, seed: int) -> dict[str, float]:
     _, profile = common.counted(prepare, _make, _check, seed)
     # Counting events takes atomics of its own, hence a second run.
     with runtime.use("emulator", seed=seed):
@@ -62,6 +62,18 @@ def _variant(threads: int, coalesce: bool, rotate: bool, seed: int) -> dict[str,
         "bitmap_atomics_each": events["bitmap_atomics"] / threads,
         "retries_each": events["retries"] / threads,
         "fragmentation": fragmentation,
+    }
+
+
+def _variant(name: str, threads: int, seeds: Sequence[int]) -> dict[str, Any]:
+    """Means over schedules: a warp that pauses inside the protocol makes all others retry."""
+    coalesce, rotate = VARIANTS[name]
+    prepare = functools.partial(prepare_heap, threads, coalesce=coalesce, rotate=rotate)
+    runs = pd.DataFrame([_counters(prepare, threads, seed) for seed in progress.track(seeds)])
+    return {
+        **runs.mean(),
+        "fewest_retries_each": runs["retries_each"].min(),
+        "most_retries_each": runs["retries_each"].max(),
         "gpu_ms": common.gpu_ms(prepare, _make, _check),
     }
 
@@ -73,8 +85,9 @@ def usable_share(size: int, layout: str = "soa") -> float:
     return float(heap.blocks()["objects"].sum() * _ITEM_BYTES / size)
 
 
-def measure(seed: int, threads: int, heap_mib: int) -> pd.DataFrame:
-    table = {name: _variant(threads, *VARIANTS[name], seed) for name in progress.track(VARIANTS)}
+def measure(seed: int, threads: int, heap_mib: int, schedules: int) -> pd.DataFrame:
+    seeds = np.random.default_rng(seed).integers(2**31, size=schedules).tolist()
+    table = {name: _variant(name, threads, seeds) for name in progress.track(VARIANTS)}
     with runtime.use(seed=seed):
         table["both"]["usable_share"] = usable_share(heap_mib << 20)
     # The emulator's malloc is not CUDA's, so only a GPU can say what that costs.
@@ -96,11 +109,12 @@ EXPERIMENT = Experiment(
     (
         Number("threads", "Threads", 2_048, 32, 2**20, stops=(256, 1_024, 2_048, 4_096)),
         Number("heap_mib", "Heap to fill, MiB", 2, 1, 4_096, stops=(1, 2, 8)),
+        Number("schedules", "Schedules to average", 4, 1, 1_024, stops=(1, 4, 16)),
     ),
     measure,
     scales={
-        "laptop": {"threads": 8_192, "heap_mib": 64},
-        "paper": {"threads": 16_384, "heap_mib": 1_024},
+        "laptop": {"threads": 8_192, "heap_mib": 64, "schedules": 16},
+        "paper": {"threads": 16_384, "heap_mib": 1_024, "schedules": 16},
     },
     claims=(
         Claim(

@@ -11,8 +11,9 @@
 
 namespace gpulab {
 
-// Searches for a block with room before an empty one is opened.
-constexpr int kSearches = 5;
+// An empty block is opened after so many searches that found no block with room, or after so many
+// races for slots that others won. Without the second limit, all warps chase the same few blocks.
+constexpr int kMisses = 5, kLosses = 12;
 
 struct Slots {
     unsigned block;
@@ -120,15 +121,17 @@ __device__ inline unsigned scramble(unsigned x) {
 // Between one and `wanted` slots of one block, or none if there is no room for the type.
 __device__ inline Slots find_slots(int type, int wanted) {
     unsigned seed = 1024 * block_in_grid() + thread_in_block();
-    for (int misses = 0;;) {
+    for (int misses = 0, losses = 0;;) {
         seed = scramble(seed + 0x9e3779b9u);
         const unsigned turn = heap.rotate ? seed : 0;
         unsigned block = active(type).find(turn);
         if (block != kNoBlock) {
             if (const Word bits = take_slots(type, block, wanted, turn >> 26)) return {block, bits};
-        } else if (++misses < kSearches) {
-            continue;
-        } else if (block = free_blocks().find(turn); block != kNoBlock) {
+            note(kRetry);
+        }
+        if (block == kNoBlock ? ++misses < kMisses : ++losses < kLosses) continue;
+
+        if (block = free_blocks().find(turn); block != kNoBlock) {
             if (free_blocks().try_clear(block)) return open_block(type, block, wanted);
         } else if (!has_room(type)) {
             return {};

@@ -48,14 +48,16 @@ struct Bitmap {
         return before & bit;
     }
 
-    // Some set bit, or kNoBlock. Each word is first rotated by six bits of `turn`, which sends
-    // threads that search at the same time down different paths.
+    // Some set bit, or kNoBlock. Six bits of `turn` say where in each word the search starts, which
+    // sends threads that search at the same time down different paths. It never starts above the
+    // highest set bit: all such searches would wrap around to the lowest.
     __device__ unsigned find(unsigned turn) const {
         unsigned index = 0;
         for (int level = heap.levels - 1; level >= 0; --level, turn >>= 6) {
             const Word bits = poll(word(level, index));
             if (!bits) return kNoBlock;
-            index = 64 * index + (__ffsll(rotate_right(bits, turn)) - 1 + turn) % 64;
+            const unsigned start = turn % 64 * (64 - __clzll(bits)) / 64;
+            index = 64 * index + start + __ffsll(bits >> start) - 1;
         }
         return index;
     }

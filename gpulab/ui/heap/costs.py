@@ -60,6 +60,7 @@ def allocators(table: pd.DataFrame) -> Any:
         "mask_atomics_each": "Atomics on masks per object",
         "atomics_each": "All atomics per object",
         "retries_each": "Retries per object",
+        "fragmentation": "Vacant share of the slots",
         "million_per_second": "On the GPU, million objects/s",
     }
     data = table[["allocator", *axes]].dropna(subset=list(axes), how="all")
@@ -68,7 +69,8 @@ def allocators(table: pd.DataFrame) -> Any:
     saving = atomics["no coalescing"] / atomics["both"]
     title = alt.Title(
         f"Coalescing cuts the atomics on masks {saving:.0f}-fold",
-        subtitle=f"{run['threads']:,} threads make one object each. "
+        subtitle=f"{run['threads']:,} threads make one object each; "
+        f"schedules averaged: {run['schedules']}. "
         f"Objects can fill {run['usable_share']:.1%} of a heap of {run['heap_mib']} MiB",
     )
     return alt.hconcat(*panels, title=title, spacing=14)
