@@ -4,7 +4,7 @@ Both are set-associative and evict the least recently used line. L1 writes throu
 back, and a sector's way to DRAM is charged to the store that made it dirty.
 """
 
-from gpulab.emulator.core.native import native, popcount
+from gpulab.emulator.core.native import native, popcount, prefetch
 from gpulab.emulator.core.vectors import promote
 from gpulab.emulator.model import MODEL
 from gpulab.emulator.state import ATOMIC, BYPASSES_L1, CACHE_WAYS, LOAD, STORE, Op, Warp
@@ -15,10 +15,15 @@ L1_LATENCY, L2_LATENCY, DRAM_LATENCY = MODEL.l1_latency, MODEL.l2_latency, MODEL
 
 
 @native
+def set_of(cache: int, sets: int, tag: int) -> int:
+    scattered = (tag * 0x2545F4914F6CDD1D) >> 33 & 0x7FFFFFFF
+    return cache + (scattered * sets >> 31) * SET_BYTES
+
+
+@native
 def touch(cache: int, sets: int, tag: int, sectors: int) -> int:
     """Make sectors of a line valid (bits 0 to 3) or dirty (4 to 7); return those that were."""
-    scattered = (tag * 0x2545F4914F6CDD1D) >> 33 & 0x7FFFFFFF
-    return promote(cache + (scattered * sets >> 31) * SET_BYTES, tag, sectors)
+    return promote(set_of(cache, sets, tag), tag, sectors)
 
 
 @native
@@ -30,6 +35,7 @@ def pass_l1(warp: Warp, op: Op, count: int) -> int:
     left = lookups = hits = 0
     for index in range(count):
         tag, sectors = lines[index].tag, lines[index].sectors
+        prefetch(set_of(profile.l2, profile.l2_sets, tag))
         present = touch(cache, sets, tag, sectors) & sectors * is_load
         lookups += popcount(sectors)
         hits += popcount(present)

@@ -168,6 +168,14 @@ def _call(builder: Any, function: Any, *words: Any) -> Any:
     return builder.call(builder.inttoptr(function, kind.as_pointer()), words)
 
 
+def _prefetch(builder: Any, address: Any) -> Any:
+    pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.inttoptr(address, pointer), number(0), number(3), number(1)])
+    return address
+
+
 _teach_records()
 _teach_indexing()
 _teach_lane_loops()
@@ -178,6 +186,7 @@ if TYPE_CHECKING:
     def each(mask: int) -> Iterator[int]: ...
     def lowest(mask: int) -> int: ...
     def popcount(mask: int) -> int: ...
+    def prefetch(address: int) -> int: ...
     def call(function: int, *words: int | Pointer) -> int: ...
 
 else:
@@ -187,4 +196,5 @@ else:
     each = intrinsic("each", lambda _: _LaneIterator(), cgutils.alloca_once_value)
     lowest = _word_function("lowest", emit=_lowest)
     popcount = _word_function("popcount", emit=lambda builder, mask: builder.ctpop(mask))
+    prefetch = _word_function("prefetch", emit=_prefetch)
     call = _word_function("call", emit=_call)

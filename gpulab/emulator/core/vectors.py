@@ -25,6 +25,12 @@ def _mask(builder: Any, truths: Any) -> Any:
     return builder.zext(builder.bitcast(truths, ir.IntType(truths.type.count)), _WORD)
 
 
+def _store_whole(builder: Any, row: Any, place: Any) -> None:
+    """The fence is no instruction. It keeps LLVM from a masked store, which is slow on AMD."""
+    builder.fence("seq_cst", "singlethread")
+    builder.store(row, place, align=1)
+
+
 def _lanes_holding(bits: int) -> Callable[..., Any]:
     def emit(builder: Any, address: Any, value: Any) -> Any:
         row = builder.load(_row(builder, address, bits, LANES), align=1)
@@ -41,9 +47,7 @@ def _set_lanes(bits: int) -> Callable[..., Any]:
         chosen = builder.icmp_unsigned(
             "==", builder.and_(_repeat(builder, lanes, old.type), own), own
         )
-        builder.store(
-            builder.select(chosen, _repeat(builder, value, old.type), old), place, align=1
-        )
+        _store_whole(builder, builder.select(chosen, _repeat(builder, value, old.type), old), place)
         return lanes
 
     return emit
@@ -63,7 +67,7 @@ def _promote(builder: Any, address: Any, key: Any, marks: Any) -> Any:
     moved = builder.shuffle_vector(ways, _repeat(builder, front, ways.type), order)
     numbers = ways.type(list(range(CACHE_WAYS)))
     stays = builder.icmp_signed(">", numbers, _repeat(builder, way, ways.type))
-    builder.store(builder.select(stays, ways, moved), place, align=1)
+    _store_whole(builder, builder.select(stays, ways, moved), place)
     return before
 
 

@@ -195,7 +195,8 @@ class Form(Modifiers):
         self.code.store(place, value)
         self.code.end_block(f"br label %{after}", part)
         old = self.code.load(place, value.type, is_vector=True)
-        self.code.store(place, select(self.active.unpack(), value, old))
+        # Volatile, or LLVM makes it a masked store, which is very slow on AMD's CPUs.
+        self.code.store(place, select(self.active.unpack(), value, old), is_volatile=True)
         self.code.end_block(f"br label %{after}", after)
 
     def go_to(self, op: View) -> None:
