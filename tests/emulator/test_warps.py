@@ -82,6 +82,25 @@ def test_warp_reductions(ptx_kernel, form, fold, dtype):
     assert (values == expected).all()
 
 
+@pytest.mark.parametrize("members", ["-1", "%r8"])
+@pytest.mark.parametrize("negation", ["", "!"])
+def test_votes_and_a_shuffle_in_place_of_whole_warps(ptx_kernel, members, negation):
+    holds = f"{negation}%p1, {members}"
+    votes = ptx_kernel(f"""
+        mov.u32 %r8, -1; setp.lt.u32 %p1, %t, 37; vote.sync.ballot.b32 %r1, {holds};
+        vote.sync.all.pred %p2, {holds}; vote.sync.any.pred %p3, {holds};
+        vote.sync.uni.pred %p1, {holds}; st.u32 [%out], %r1;
+        selp.u32 %r1, 1, 0, %p2; @%p3 add.u32 %r1, %r1, 2; @%p1 add.u32 %r1, %r1, 4;
+        st.u32 [%out+384], %r1;
+        shfl.sync.bfly.b32 %t, %t, 21, 31, {members}; st.u32 [%out+768], %t; ret;""")
+    ballots, flags, partners = run(votes, threads=96, size=288).reshape(3, 3, 32)
+    expected = np.array([[0xFFFFFFFF, 7], [31, 2], [0, 4]])
+    if negation:
+        expected = np.array([[0, 4], [0xFFFFFFE0, 2], [0xFFFFFFFF, 7]])
+    assert (ballots == expected[:, :1]).all() and (flags == expected[:, 1:]).all()
+    assert (partners.ravel() == np.arange(96) ^ 21).all()
+
+
 def test_lanes_may_meet_at_different_instructions(ptx_kernel):
     swap = ptx_kernel("""
         and.b32 %r1, %t, 1; setp.eq.u32 %p1, %r1, 1; @%p1 bra ODD;

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from gpulab.emulator import state
 from gpulab.emulator.handlers.form import Modifiers
+from gpulab.emulator.instructions import whole_warp
 from gpulab.emulator.lowering.operands import Draft, Registers
 from gpulab.emulator.lowering.steps import Step
 from gpulab.emulator.state import FIRST, MEMBERS, RESULT, RESULT_PREDICATE, SECOND, SYNC, VALUE
@@ -50,6 +51,9 @@ class _Sync(Modifiers):
         self.one_of(*types)
         self.draft.variant = variants[self.one_of(*variants)]
 
+    def are_registers(self, *positions: int) -> bool:
+        return not any(self.draft.constants >> position & 1 for position in positions)
+
     def word(self, position: int, operand: Operand) -> None:
         self._registers.give(self.draft, position, operand, 32)
 
@@ -81,6 +85,8 @@ def _shuffle(sync: _Sync) -> None:
     sync.value(value, 32)
     sync.word(FIRST, source)
     sync.word(MEMBERS, members)
+    if sync.are_registers(VALUE):
+        sync.draft.handler = whole_warp.shuffle(not sync.are_registers(MEMBERS))
 
 
 def _vote(sync: _Sync) -> None:
@@ -89,6 +95,11 @@ def _vote(sync: _Sync) -> None:
     (sync.results if sync.has("ballot") else sync.predicate_result)(result)
     sync.value(holds, 1)
     sync.word(MEMBERS, members)
+    destination = RESULT if sync.has("ballot") else RESULT_PREDICATE
+    if sync.are_registers(VALUE, destination) and not isinstance(result, Pair):
+        sync.draft.handler = whole_warp.vote(
+            not sync.are_registers(MEMBERS), sync.draft.variant, isinstance(holds, Not)
+        )
 
 
 def _match(sync: _Sync) -> None:
