@@ -17,6 +17,7 @@ MOST_VERTICES = 2**30
 
 _COMMENT = re.compile(r"#|%|//")
 _SEPARATOR = re.compile(r"\s*[,;|]\s*|\s+")
+_COMMA_IN_NUMBER = re.compile(r"(?<=[0-9]),(?=[0-9])")
 _ID = re.compile(r"\+?([0-9]{1,18})(?:\.0{1,2})?")  # "1.000" may be a thousand
 _DECIMAL = re.compile(r"\+?[0-9]\.[0-9]+[eE]\+?[0-9]{1,2}")  # as numpy.savetxt writes whole numbers
 _SOURCES, _TARGETS = {"source", "src", "from"}, {"target", "dst", "dest", "destination", "to"}
@@ -28,6 +29,7 @@ class _Line(NamedTuple):
     number: int
     text: str
     fields: list[str]
+    cells: int  # with the empty ones at the end, which are no fields
 
     def broken(self, complaint: str) -> InputError:
         return InputError(f"{self.file}, line {self.number}: {complaint}: {self.text[:80]!r}")
@@ -65,9 +67,22 @@ def _text(path: Path) -> str:
 
 def _data_lines(file: str, texts: list[str]) -> Iterator[_Line]:
     for number, text in enumerate(texts, 1):
-        data = _COMMENT.split(text, maxsplit=1)[0].replace('"', "").strip().rstrip(",;| \t")
-        if data:
-            yield _Line(file, number, text, _SEPARATOR.split(data))
+        whole = _COMMENT.split(text, maxsplit=1)[0].lstrip()
+        if data := _unquoted(whole.rstrip(",;| \t")).strip().rstrip(",;| \t"):
+            fields = _SEPARATOR.split(data)
+            cells = max(len(fields), *(whole.count(mark) + 1 for mark in ",;|\t"))
+            yield _Line(file, number, text, fields, cells)
+
+
+def _unquoted(text: str) -> str:
+    """A comma between digits separates nothing within quotes, or where another mark does that."""
+    if "," not in text:
+        return text.replace('"', "")
+    is_otherwise_separated = any(mark in text for mark in ";|\t")
+    return "".join(
+        _COMMA_IN_NUMBER.sub("_", part) if is_otherwise_separated or place % 2 else part
+        for place, part in enumerate(text.split('"'))
+    )
 
 
 def _id(field: str) -> int | None:
@@ -107,7 +122,8 @@ def _edge_list(
     for row, line in enumerate(lines):
         pairs[row] = line.ids(columns, "two vertices")
         # Else "1,234 5" or two lines run together would pass for an edge with a weight.
-        if len(line.fields) != len(lines[0].fields) and not _has_attributes(line, lines[0]):
+        is_alike = len(line.fields) <= lines[0].cells and len(lines[0].fields) <= line.cells
+        if not is_alike and not _has_attributes(line, lines[0]):
             raise line.broken(
                 f"{len(line.fields)} fields, but line {lines[0].number} has {len(lines[0].fields)}"
             )
