@@ -6,7 +6,7 @@ import os
 import re
 import weakref
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -23,7 +23,7 @@ STRATEGIES = ("cuda", "concord", "shared_oa", "coal", "type_pointer")
 FIRST_REGION = 4096
 
 _ON_MALLOC = ("cuda", "concord")
-_TYPE_NAME = re.compile(r"(::)?[A-Za-z_][\w:]*(<[\w:<>,*\- ]*>)?")
+_TYPE_NAME = re.compile(r"(::)?[A-Za-z_][\w:]*(<([\w:<>,*\- ]|'[ -&(-\[\]-~]')*>)?")
 _THREADS = 256
 
 # The garbage collector may run in the middle of anything, so it only notes a dead program.
@@ -58,6 +58,7 @@ class Program:
         release_abandoned()
         self._storage = Storage(self._module, first_region, strategy in _ON_MALLOC)
         self._when_collected = weakref.finalize(self, _abandoned.append, self._storage)
+        self._checks_each_launch = True
 
     @property
     def ptx(self) -> str:
@@ -91,7 +92,7 @@ class Program:
                 if self._storage.device == "emulator" and (cause := self._take_fault(name)):
                     raise cause from error
                 raise
-            if fault := self._take_fault(name):
+            if self._checks_each_launch and (fault := self._take_fault(name)):
                 raise fault
 
         return launch
@@ -138,6 +139,17 @@ class Program:
 
     def __repr__(self) -> str:
         return f"<Program of {len(self.types):,} types under {self.strategy}>"
+
+    @contextlib.contextmanager
+    def _checked_once(self) -> Iterator[None]:
+        """For a loop of launches: fetch the status from the device only after the last."""
+        self._checks_each_launch = False
+        try:
+            yield
+        finally:
+            self._checks_each_launch = True
+        if fault := self._take_fault("a kernel"):
+            raise fault
 
     def _check_usable(self) -> None:
         if not self._when_collected.alive:

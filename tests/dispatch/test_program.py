@@ -17,7 +17,7 @@ every_strategy = pytest.mark.parametrize("strategy", dispatch.STRATEGIES)
 
 
 def zoo(strategy, first_region=8):
-    types = [*ANIMALS, "Region", "Park"]
+    types = [*ANIMALS, "Region", "Park", "Animal"]  # to list an abstract class does no harm
     return dispatch.Program(types, path=ZOO, strategy=strategy, first_region=first_region)
 
 
@@ -128,6 +128,14 @@ def test_coal_refuses_a_pointer_outside_every_region(device):
     assert legs(program, animals) == [0, 4, 2] * 3
 
 
+def test_a_fault_in_a_loop_of_launches_is_raised_at_its_end(device):
+    program = zoo("type_pointer")
+    animals, results = populate(program, [1]), []
+    with pytest.raises(gpulab.KernelError, match="untagged"), program._checked_once():
+        results += [legs(program, pointers) for pointers in (animals % 2**49, animals)]
+    assert results == [[-1], [4]]
+
+
 def test_type_pointer_refuses_an_untagged_pointer_and_an_unknown_tag(device):
     program = zoo("type_pointer")
     animals = populate(program, [0, 1, 2])
@@ -135,8 +143,8 @@ def test_type_pointer_refuses_an_untagged_pointer_and_an_unknown_tag(device):
     address = int(animals[1]) % 2**49
     with pytest.raises(gpulab.KernelError, match=f"{address:#x}, an untagged pointer"):
         legs(program, [address])
-    with pytest.raises(gpulab.KernelError, match="tag 7 belongs to no type"):
-        legs(program, [7 << 49 | address])
+    with pytest.raises(gpulab.KernelError, match="tag 8 belongs to no type"):
+        legs(program, [8 << 49 | address])
     assert legs(program, animals) == [0, 4, 2]
 
 
@@ -215,6 +223,13 @@ SMALL = "struct A { __device__ virtual int f(int) { return 1; } };\n"
             SMALL + "struct B : A { __device__ int f(float) { return 2; } };"
             "__global__ void k(Ptr<A> a) { VCALL(a, f)(1); }",
             "hides this method",
+        ),
+        (["A"], SMALL + "__global__ void k(A* a) { VCALL(a, f)(1); }", "VCALL needs a Ptr"),
+        (
+            ["B<'+'>"],
+            SMALL + "template <char> struct B : virtual A {};"
+            "__global__ void k(Ptr<A>* a) { *a = create<B<'+'>>(); }",
+            "cannot point to a virtual base",
         ),
     ],
 )

@@ -176,6 +176,12 @@ def test_the_ideal_assembles_and_the_sanitizer_is_silent(on_emulator, assembles)
     assembles(branch_module(4))
 
 
+def test_a_warp_asks_for_another_round_with_one_atomic(on_emulator):
+    with gpulab.profile() as profile:
+        dispatch.pagerank(GRAPH, rounds=1)
+    assert list(profile.launches.query("kernel == 'gather_ranks'")["atomics"]) == [10]
+
+
 def last_launch(objects, types, strategy, **options):
     with gpulab.profile() as profile:
         dispatch.microbenchmark(objects, types, strategy, **options)

@@ -14,6 +14,7 @@ struct Animal {
     __device__ virtual Pair describe() const { return {id + 0.5, legs()}; }
     __device__ virtual int& tally() { return id; }
     __device__ virtual Animal* self() { return this; }
+    __device__ int plain() const { return id; }
 };
 
 struct Snake : Animal {
@@ -27,6 +28,7 @@ struct Mammal : Animal {
     __device__ int legs() const override { return 4; }
     __device__ int sound(int times, float pitch) const override { return -times; }
     __device__ virtual int whiskers() const { return fur; }
+    __device__ int plain() const { return -1; }  // hides, and does not override
 };
 
 struct Ape : Mammal {
@@ -83,7 +85,7 @@ __global__ void survey(const Ptr<Animal>* animals, double* rows, int n) {
     row[3] = pair.weight;
     row[4] = pair.legs;
     VCALL(animal, tally)() += 100;
-    row[5] = animal->id;
+    row[5] = VCALL(animal, plain)();
     row[6] = VCALL(animal, self)() == animal.get();
     row[7] = VCALL(uniform(animals[0]), legs)();
 }

@@ -16,6 +16,8 @@ template <class T> struct Ptr {
     template <class Derived>
         requires requires(Derived* derived, T* base) { base = derived; }
     __device__ Ptr(Ptr<Derived> other) : bits(other.bits) {
+        static_assert(requires(T* base) { static_cast<const Derived*>(base); },
+                      "a Ptr cannot point to a virtual base");
         // Concord finds the tag just before the address. The compiler folds this test away.
         Derived* anywhere = reinterpret_cast<Derived*>(4096);
         if (Bits(static_cast<T*>(anywhere)) != Bits(anywhere)) fail(Fault::second_base, bits);
@@ -67,6 +69,10 @@ __device__ CallSite<Base, false, Lambdas...> call_site(Ptr<Base> pointer, Lambda
 template <class Base, class... Lambdas>
 __device__ CallSite<Base, true, Lambdas...> call_site(Uniform<Base> pointer, Lambdas...) {
     return {pointer};
+}
+template <class Base, class... Lambdas>
+__device__ CallSite<Base, false, Lambdas...> call_site(Base*, Lambdas...) {
+    static_assert(sizeof(Base) == 0, "VCALL needs a Ptr<T>; with a plain pointer, write p->method()");
 }
 
 }  // namespace gpulab::dispatch

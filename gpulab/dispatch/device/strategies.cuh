@@ -29,6 +29,14 @@ __device__ inline unsigned type_by_tag(Bits pointer) {
     return type;
 }
 
+// Device code follows the Itanium ABI, in which a pointer to a virtual method starts with its
+// offset in the vtable plus 1, and any other with an aligned address. The compiler folds this.
+template <class Method> __device__ bool is_virtual(Method method) {
+    Bits first;
+    memcpy(&first, &method, sizeof first);
+    return first & 1;
+}
+
 template <class, class> constexpr bool same_parameters = false;
 template <class Result, class Covariant, class... Parameters>
 constexpr bool
@@ -37,7 +45,7 @@ constexpr bool
 // The method as one concrete type has it. This is what a vtable's slot would point to.
 template <class T, class Base, class Member, class Direct, class Result, class... Parameters>
 __device__ Result method_of(Base* object, Parameters... arguments) {
-    if constexpr (__is_base_of(Base, T)) {
+    if constexpr (__is_base_of(Base, T) && !__is_abstract(T)) {
         using Own = decltype(signature_of(Member()(static_cast<T*>(nullptr))));
         static_assert(same_parameters<Signature<Result, Parameters...>, Own>,
                       "a subclass hides this method with one that has other parameters");
@@ -62,6 +70,8 @@ __device__ __forceinline__ Result
 CallSite<Base, is_uniform, Member, Virtual, Direct, Signature<Result, Parameters...>>::operator()(
     Parameters... arguments) const {
     Base* object = pointer.get();
+    if (!is_virtual(Member()(object)))  // a subclass may hide it, but cannot override it
+        return Virtual()(object, static_cast<Parameters&&>(arguments)...);
     // COAL's rule: the vtable pointer of a shared object is one sector, and no walk beats that.
     constexpr bool walks = strategy == Strategy::coal && !is_uniform;
 

@@ -80,18 +80,25 @@ __global__ void scatter_labels(const Ptr<Vertex>* vertices, const bool* changed,
     tell_neighbours(vertex, ON_VERTEX(vertex, out_degree)(), {.label = label});
 }
 
-__global__ void gather_labels(const Ptr<Vertex>* vertices, bool* changed, int* unsettled, int n) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i >= n) return;
-    Ptr<Vertex> vertex = vertices[i];
+// Asks the host for another round. One atomic serves a warp, and nothing has to be reset.
+__device__ void ask_for_round(bool is_unsettled, int round, int* last_round) {
+    if (__any_sync(0xffffffffu, is_unsettled) && threadIdx.x % 32 == 0) atomicMax(last_round, round);
+}
+
+__device__ bool lower_label(Ptr<Vertex> vertex) {
     int before = ON_VERTEX(vertex, value)().label, lowest = before;
     for (int k = 0, degree = ON_VERTEX(vertex, in_degree)(); k < degree; ++k)
         lowest = min(lowest, VCALL(ON_VERTEX(vertex, in_edge)(k), value)().label);
-    changed[i] = lowest < before;
-    if (lowest < before) {
-        ON_VERTEX(vertex, set_value)({.label = lowest});
-        atomicOr(unsettled, 1);
-    }
+    if (lowest < before) ON_VERTEX(vertex, set_value)({.label = lowest});
+    return lowest < before;
+}
+
+__global__ void gather_labels(const Ptr<Vertex>* vertices, bool* changed, int round,
+                              int* last_round, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    bool is_lower = false;
+    if (i < n) changed[i] = is_lower = lower_label(vertices[i]);
+    ask_for_round(is_lower, round + 1, last_round);
 }
 
 __global__ void scatter_ranks(const Ptr<Vertex>* vertices, int n) {
@@ -103,17 +110,19 @@ __global__ void scatter_ranks(const Ptr<Vertex>* vertices, int n) {
 }
 
 // Ranks start at 1 - damping and only grow, even as rounded, so they settle for any tolerance.
-__global__ void gather_ranks(const Ptr<Vertex>* vertices, float damping, float tolerance,
-                             int* unsettled, int n) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i >= n) return;
-    Ptr<Vertex> vertex = vertices[i];
+__device__ bool raise_rank(Ptr<Vertex> vertex, float damping, float tolerance) {
     float sum = 0;
     for (int k = 0, degree = ON_VERTEX(vertex, in_degree)(); k < degree; ++k)
         sum += VCALL(ON_VERTEX(vertex, in_edge)(k), value)().rank;
-    float rank = (1 - damping) + damping * sum;
-    if (rank - ON_VERTEX(vertex, value)().rank > tolerance * rank) atomicOr(unsettled, 1);
+    float before = ON_VERTEX(vertex, value)().rank, rank = (1 - damping) + damping * sum;
     ON_VERTEX(vertex, set_value)({.rank = rank});
+    return rank - before > tolerance * rank;
+}
+
+__global__ void gather_ranks(const Ptr<Vertex>* vertices, float damping, float tolerance, int round,
+                             int* last_round, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    ask_for_round(i < n && raise_rank(vertices[i], damping, tolerance), round + 1, last_round);
 }
 
 __global__ void read_values(const Ptr<Vertex>* vertices, Value* values, int n) {

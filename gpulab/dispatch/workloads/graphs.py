@@ -1,8 +1,6 @@
 """Breadth-first search, connected components and PageRank over virtual edges and vertices."""
 
-import itertools
 import numbers
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,7 @@ from gpulab.dispatch.workloads import shipped
 from gpulab.errors import ArgumentError
 from gpulab.runtime.backend import whole_number
 
-_UNREACHED = 2**31 - 1
+_UNREACHED = _MOST_ROUNDS = 2**31 - 1
 
 
 def bfs(
@@ -66,17 +64,11 @@ def pagerank(
     for name, value in (("damping", damping), ("tolerance", tolerance)):
         if not isinstance(value, numbers.Real) or not 0 <= np.float32(value) < 1:
             raise ArgumentError(f"{name} must be at least 0 and below 1, not {value!r}")
-    limit: Iterable[int] = itertools.count()
-    if rounds is not None:
-        limit = range(whole_number(rounds, "rounds", 0, 2**31))
+    rounds = _MOST_ROUNDS if rounds is None else whole_number(rounds, "rounds", 0, _MOST_ROUNDS)
     start = np.full(graph.vertices, 1 - np.float32(damping), np.float32)
     objects = _Objects(graph, start, strategy, virtual_vertices, first_region)
-    for _ in limit:
-        objects.launch("scatter_ranks")
-        if not objects.gather("gather_ranks", damping, tolerance):
-            break
+    ranks = objects.settle(("scatter_ranks",), ("gather_ranks", damping, tolerance), rounds)
     # Sharing out the rank of vertices without out-edges would scale all ranks alike.
-    ranks = objects.values()
     ranks /= ranks.sum(dtype=np.float64)
     return ranks
 
@@ -92,7 +84,7 @@ class _Objects:
         self._program = shipped.program(
             "graphs.cu", counts, strategy, first_region, VIRTUAL_VERTICES=bool(virtual)
         )
-        self._dtype, self._unsettled = values.dtype, runtime.zeros(1, np.int32)
+        self._dtype = values.dtype
         self._vertices = runtime.empty(n, np.uint64)
         self._out, self._in = (runtime.empty(len(edges), np.uint64) for _ in range(2))
 
@@ -109,19 +101,23 @@ class _Objects:
         n = self._vertices.size
         self._program.launch(kernel, n, self._vertices, *arguments, n)
 
-    def gather(self, kernel: str, *arguments: Any) -> bool:
-        """Whether another round is needed."""
-        self._unsettled.fill(0)
-        self.launch(kernel, *arguments, self._unsettled)
-        return bool(self._unsettled.item())
+    def settle(
+        self, scatter: tuple[Any, ...], gather: tuple[Any, ...], rounds: int = _MOST_ROUNDS
+    ) -> NDArray[Any]:
+        """Launch two kernels in turn, each given with its arguments, until no vertex changes."""
+        last_round = runtime.zeros(1, np.int32)
+        with self._program._checked_once():
+            for number in range(rounds):
+                self.launch(*scatter)
+                self.launch(*gather, number, last_round)
+                if last_round.item() == number:
+                    break
+        return self.values()
 
     def spread(self, starts: NDArray[np.bool_], step: int) -> NDArray[np.int32]:
         """Lower each label to that of a neighbour plus `step`, until none changes."""
         changed = runtime.asarray(starts)
-        while True:
-            self.launch("scatter_labels", changed, step)
-            if not self.gather("gather_labels", changed):
-                return self.values()
+        return self.settle(("scatter_labels", changed, step), ("gather_labels", changed))
 
     def values(self) -> NDArray[Any]:
         values = runtime.empty(self._vertices.size, self._dtype)

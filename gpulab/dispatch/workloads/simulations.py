@@ -31,9 +31,10 @@ def game_of_life(
     program = shipped.program("life.cu", counts, strategy, first_region)
     cells, alive = runtime.empty(n, np.uint64), runtime.asarray(start.astype(bool))
     program.launch("build", n, cells, alive, n)
-    for _ in range(steps):
-        program.launch("decide", n, cells, alive, start.shape[1], start.shape[0])
-        program.launch("advance", n, cells, alive, n)
+    with program._checked_once():
+        for _ in range(steps):
+            program.launch("decide", n, cells, alive, start.shape[1], start.shape[0])
+            program.launch("advance", n, cells, alive, n)
     return alive if runtime.is_device_array(board) else runtime.asnumpy(alive)
 
 
@@ -66,9 +67,10 @@ def traffic(
     history[0].set(starts)
     program.launch("build_road", cells, road, kinds, cells)
     program.launch("build_vehicles", n, vehicles, road, history[0], n)
-    for step in range(steps):
-        program.launch("plan", n, vehicles, road, cells, step, seed, n)
-        program.launch("drive", n, vehicles, road, cells, history[step + 1], n)
+    with program._checked_once():
+        for step in range(steps):
+            program.launch("plan", n, vehicles, road, cells, step, seed, n)
+            program.launch("drive", n, vehicles, road, cells, history[step + 1], n)
     return runtime.asnumpy(history)
 
 
