@@ -71,7 +71,7 @@ class Scene:
         doomed = random.permutation(objects) < deleted * objects
         return cls(random.integers(kinds, size=objects, dtype=np.int32), doomed)
 
-    def stages(self, layout: str, placement: str) -> Iterator[tuple[str, Heap]]:
+    def stages(self, layout: str, placement: str, factor: int = 4) -> Iterator[tuple[str, Heap]]:
         """One heap, as it is built, thinned and compacted."""
         ids = np.arange(len(self.kinds), dtype=np.int32)
         groups: dict[type[Object], NDArray[np.int32]] = {Particle: ids}
@@ -89,7 +89,7 @@ class Scene:
         yield "thinned", heap
         if layout != "malloc":  # whose objects cannot move
             for cls in groups:
-                heap.compact(cls, factor=4)
+                heap.compact(cls, factor)
             yield "compacted", heap
 
     def check(self, heap: Heap, stage: str, steps: int) -> None:
@@ -121,11 +121,10 @@ def _costs(scene: Scene, layout: str, placement: str, runs: int) -> Iterator[dic
 
 
 def measure(seed: int, objects: int, kinds: int, deleted: float, layout: str) -> pd.DataFrame:
-    fresh_malloc.start_afresh()
     scene, table = Scene.random(objects, kinds, deleted, seed), []
     for name in progress.track(LAYOUTS if layout == "all" else (layout,)):
         for placement in progress.track(PLACEMENTS):
-            with runtime.use("emulator", seed=seed):
+            with runtime.use("emulator", seed=seed), fresh_malloc.placement():
                 rows = list(_costs(scene, name, placement, 1))
             if runtime.device().name == "cuda":
                 timed = _costs(scene, name, placement, 1 + _TIMED_RUNS)

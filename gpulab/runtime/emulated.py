@@ -38,9 +38,11 @@ class Emulator:
     def resize_heap(self, size: int) -> None:
         self.machine.resize_heap(size)
 
-    def rewind_malloc(self) -> None:
-        """Look for room from the start of the heap again, as in a fresh process."""
-        self.machine.launcher.heap.record.rover = 0
+    def seek_malloc(self, granule: int) -> int:
+        """Have `malloc` look for room from this granule on, and return where it would have."""
+        heap = self.machine.launcher.heap.record
+        before, heap.rover = int(heap.rover), granule
+        return before
 
     def load(self, program: Program, module: ptx.Module, options: Sequence[str]) -> "_Module":
         loaded = self.machine.load(module, toolkit.is_library_file, program.files)

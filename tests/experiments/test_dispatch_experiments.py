@@ -4,8 +4,10 @@ import pytest
 
 import gpulab
 from gpulab import dispatch, experiments, ui
+from gpulab.dispatch.workloads.microbenchmark import prepare
 from gpulab.experiments import published
 from gpulab.experiments.dispatch import common
+from gpulab.experiments.dispatch.call import follow
 from gpulab.ui import dispatch as pictures
 
 pytestmark = pytest.mark.usefixtures("on_emulator")
@@ -45,9 +47,15 @@ def test_the_new_strategies_trade_sectors_for_instructions():
 
 def test_a_run_does_not_depend_on_earlier_use_of_malloc():
     settings = {"workload": "TRAF", "objects": 2048}
-    first = experiments.run("dispatch-workloads", settings)
+    first, pointer = (
+        experiments.run("dispatch-workloads", settings),
+        follow("cuda", 512, 4, 1, 0, 0).pointer,
+    )
     dispatch.game_of_life([[1]], 0, "concord")
+    alive = prepare(1001, 4, "cuda", 1)
     pd.testing.assert_frame_equal(experiments.run("dispatch-workloads", settings), first)
+    assert follow("cuda", 512, 4, 1, 0, 0).pointer == pointer
+    common.check_microbenchmark(4, "cuda", alive.call())
 
 
 def test_a_strategy_that_changes_the_result_is_caught(monkeypatch):

@@ -11,7 +11,7 @@ from gpulab import dispatch, runtime
 from gpulab.dispatch.regions import NODE
 from gpulab.dispatch.storage import TAG_SHIFT
 from gpulab.dispatch.workloads.microbenchmark import prepare
-from gpulab.experiments import progress
+from gpulab.experiments import fresh_malloc, progress
 from gpulab.experiments.declaration import Claim, Experiment, LeftOut
 from gpulab.experiments.dispatch import common
 
@@ -32,7 +32,7 @@ def follow(
     strategy: str, objects: int, types: int, first_region: int, thread: int, seed: int
 ) -> Call:
     """Trace the microbenchmark, and tell by its address what each load is for."""
-    with runtime.use("emulator", seed=seed):
+    with runtime.use("emulator", seed=seed), fresh_malloc.placement():
         setup = prepare(objects, types, strategy, first_region)
         with setup.program as program:
             with runtime.trace(block=thread // 256, warp=thread % 256 // 32) as trace:
@@ -60,7 +60,6 @@ def follow(
 
 
 def measure(seed: int, objects: int, types: int, first_region: int) -> pd.DataFrame:
-    common.begin(published_size=False)
     rows = []
     for strategy in progress.track(dispatch.STRATEGIES):
         call = follow(strategy, objects, types, first_region, objects // 2, seed)

@@ -42,7 +42,6 @@ _PUBLISHED_HEAP = 4 << 30
 def begin(published_size: bool) -> None:
     if published_size and runtime.device().name == "cuda":
         widen_malloc_heap(_PUBLISHED_HEAP)  # now, while it still can be
-    fresh_malloc.start_afresh()
 
 
 def on_device(counted: int, timed: int, published_size: bool) -> int:
@@ -82,7 +81,8 @@ class Workload:
             if not np.array_equal(answer, self._answers.setdefault(device, answer)):
                 raise KernelError(f"{strategy} changed the result of {self.name}")
 
-        (*_, room), cost = measuring.cost(work, check, self._seed, kernels=_COMPUTE_KERNELS)
+        with fresh_malloc.placement():
+            (*_, room), cost = measuring.cost(work, check, self._seed, kernels=_COMPUTE_KERNELS)
         return {"workload": self.name, "strategy": strategy, **room, **cost}
 
     def _run(self, **how: Any) -> NDArray[Any]:

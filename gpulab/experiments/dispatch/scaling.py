@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpulab import dispatch
-from gpulab.experiments import measuring, progress, published
+from gpulab.experiments import fresh_malloc, measuring, progress, published
 from gpulab.experiments.declaration import Claim, Experiment
 from gpulab.experiments.dispatch import common
 from gpulab.experiments.parameters import Number
@@ -32,7 +32,8 @@ def measure(seed: int, unit: int, first_region: int, published_size: bool) -> pd
         for strategy in progress.track(_STRATEGIES):
             work = functools.partial(run, millions, types, strategy)
             check = functools.partial(common.check_microbenchmark, types, strategy)
-            _, cost = measuring.cost(work, check, seed, kernels="call")
+            with fresh_malloc.placement():
+                _, cost = measuring.cost(work, check, seed, kernels="call")
             rows.append(point | {"strategy": strategy} | cost)
     return pd.DataFrame(rows).astype({"gpu_ms": "Float64"})
 
