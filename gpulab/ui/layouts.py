@@ -60,7 +60,8 @@ def slots(seed: int = 0) -> Any:
     scene, parts = layouts.Scene.random(_SHOWN_OBJECTS, len(_KINDS), 0.75, seed), []
     with runtime.use("emulator", seed=seed):
         for placement in layouts.PLACEMENTS:
-            for stage, heap in scene.stages("soa", placement):
+            # A larger factor needs more blocks of a class than can be drawn.
+            for stage, heap in scene.stages("soa", placement, factor=1):
                 found = heap.objects(layouts.Particle)
                 refs = found["ref"].to_numpy()
                 block, slot = block_of(heap._storage, refs), (refs % 64).astype(int)
@@ -81,5 +82,8 @@ def slots(seed: int = 0) -> Any:
     return chart.facet(
         row=alt.Row("placement:N", title=None, sort=list(layouts.PLACEMENTS)),
         column=alt.Column("stage:N", title=None, sort=list(layouts.STAGES)),
-        title="Compaction can mix what regions have sorted, but it keeps classes apart",
+        title=alt.Title(
+            "Compaction can mix what regions have sorted, but it keeps classes apart",
+            subtitle=f"{_SHOWN_OBJECTS} objects, 75% deleted, then compacted with factor 1",
+        ),
     )

@@ -4,6 +4,7 @@ import pytest
 import gpulab
 from gpulab import experiments, ui
 from gpulab.experiments import layouts
+from gpulab.ui.layouts import slots
 
 
 def test_regions_sort_particles_by_kind_in_runs_that_double():
@@ -27,6 +28,14 @@ def test_what_the_notebook_says_of_the_three_ideas(device):
     assert dram["soa", "regions", "full"] < 0.7 * dram["soa", "mixed", "full"]
     assert dram["aos", "regions", "full"] == pytest.approx(dram["aos", "mixed", "full"], rel=0.01)
     assert lanes["soa", "classes", "compacted"] > lanes["soa", "regions", "compacted"]
+
+
+def test_the_picture_shows_every_placement_compacted(on_emulator):
+    rows = slots().data
+    blocks = rows.groupby(["stage", "placement"])["block"].nunique()
+    assert (blocks["compacted"] < 0.7 * blocks["thinned"]).all()
+    kinds = rows.query("stage == 'compacted'").groupby(["placement", "block"])["kind"].nunique()
+    assert kinds["classes"].max() == 1 < kinds["regions"].max()
 
 
 @pytest.mark.parametrize("layout", layouts.LAYOUTS)

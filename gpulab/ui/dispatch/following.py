@@ -7,6 +7,7 @@ import altair as alt
 import pandas as pd
 
 from gpulab import dispatch
+from gpulab.dispatch.regions import NODE
 from gpulab.dispatch.storage import TAG_SHIFT
 from gpulab.experiments.dispatch import common
 from gpulab.experiments.dispatch.call import follow
@@ -16,6 +17,7 @@ from gpulab.ui.dispatch import look
 from gpulab.ui.explorer import Explorer
 
 _WIDTH = 704
+_NODE_FIELDS = {0: "bounds", 8: "end", 16: "type"}  # by the offset of the load
 _PARAMETERS = (
     Choice("strategy", "Strategy", "coal", dispatch.STRATEGIES),
     common.OBJECTS,
@@ -73,12 +75,11 @@ def _bits(pointer: int) -> Any:
 
 def _loads(loads: pd.DataFrame) -> Any:
     what = loads["step"].map(look.STEPS)
-    labels = [
-        f"{number}. {text if pd.isna(node) else f'node {node:.0f} of the tree'}, at {address:#x}"
-        for number, (text, node, address) in enumerate(
-            zip(what, loads["node"], loads["address"], strict=True), 1
-        )
-    ]
+    labels: list[str] = []
+    for text, node, address in zip(what, loads["node"], loads["address"], strict=True):
+        if not pd.isna(node):
+            text = f"the {_NODE_FIELDS[address % NODE.itemsize]} of the tree's node {node:.0f}"
+        labels.append(f"{len(labels) + 1}. {text}, at {address:#x}")
     rows = pd.DataFrame({"what": what.to_numpy(), "label": labels, "sectors": [*loads["sectors"]]})
     base = alt.Chart(rows).encode(
         alt.Y("label:N", sort=labels, axis=None),
@@ -116,7 +117,9 @@ def _regions(regions: list[dict[str, Any]], address: int, walked: set[int]) -> A
     def at(x: str, y: str) -> tuple[alt.X, alt.Y]:
         return alt.X(f"{x}:Q", scale=across, axis=None), alt.Y(f"{y}:Q", scale=down, axis=None)
 
-    base = alt.Chart(leaves.assign(top=depth, middle=depth + 0.4, bottom=depth + 0.8))
+    base = alt.Chart(
+        leaves.assign(top=depth, middle=depth + (0.54 if depth else 0.4), bottom=depth + 0.8)
+    )
     fill = alt.condition("datum.is_ours", alt.value(theme.YELLOW), alt.value("#e6e6e6"))
     layers = [
         base.mark_rect(stroke="white").encode(

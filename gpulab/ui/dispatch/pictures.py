@@ -22,13 +22,30 @@ def road(history: NDArray[np.int32]) -> Any:
     kinds = np.where(vehicles % 4 == 3, "truck", "car")
     rows = pd.DataFrame({"step": steps, "cell": history[steps, vehicles], "vehicle": kinds})
     shown = rows.head(5000)  # the most that Altair embeds
-    return (
-        alt.Chart(shown, title="Queues form before the road works and the lights")
+    cells = min(int(history.max(initial=0)) + 1, 256)
+    obstacles = pd.DataFrame(
+        [
+            (start + first - 0.5, start + last + 0.5, start + (first + last) / 2, name)
+            for start in range(0, cells, 64)
+            for first, last, name in ((24, 31, "works"), (63, 63, "light"))
+            if start + first < cells
+        ],
+        columns=["cell", "end", "middle", "name"],
+    )
+    along = alt.Axis(title="Cell; traffic runs to the right", grid=False)
+    marked = alt.Chart(obstacles)
+    bands = marked.mark_rect(color="#dddddd").encode(
+        alt.X("cell:Q", axis=along, scale=alt.Scale(nice=False)), x2="end:Q"
+    )
+    names = marked.mark_text(dy=-9).encode(x="middle:Q", y=alt.value(0), text="name:N")
+    traffic = (
+        alt.Chart(shown)
         .mark_square(size=10, opacity=1)
         .encode(
-            alt.X("cell:Q", title="Cell; traffic runs to the right", scale=alt.Scale(nice=False)),
+            alt.X("cell:Q"),
             alt.Y("step:Q", title="Step", scale=alt.Scale(reverse=True, nice=False)),
             alt.Color("vehicle:N", title=None, scale=alt.Scale(range=[theme.BLUE, theme.ORANGE])),
         )
-        .properties(width=700, height=200)
     )
+    title = "Queues form before the road works and the lights"
+    return alt.layer(bands, names, traffic, title=title).properties(width=700, height=200)
