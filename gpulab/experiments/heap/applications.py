@@ -24,8 +24,8 @@ PAPER_UNITS = {
 }
 _NOTES = {
     "collision": "",
-    "structure": "More of our springs survive, also with the paper's time step, so a rule of the "
-    "simulation must differ. The slots follow the objects.",
+    "structure": "More of our springs survive, also with the paper's time step. The cause is "
+    "unknown. The slots follow the objects.",
     "generation": "Its course depends on the size of the grid.",
     "wa-tor": "Our population peaks lower, and so do the slots.",
 }
