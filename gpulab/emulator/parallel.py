@@ -7,6 +7,7 @@ share of the blocks notes where it wrote.
 
 import itertools
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -43,7 +44,11 @@ def run_on_all_cores(run: Runner, grid: Dim3, op_count: int) -> bool:
     # An error ends the later shares only, so that the first faulty block is the one reported.
     errors: dict[int, BaseException] = {}
 
+    # Ctrl-C within `submit` leaves a thread that the pool does not know, so none may work by then.
+    all_started = threading.Event()
+
     def work() -> None:
+        all_started.wait()
         workspace = Workspace()
         for number in numbers:
 
@@ -59,11 +64,13 @@ def run_on_all_cores(run: Runner, grid: Dim3, op_count: int) -> bool:
     with ThreadPoolExecutor(core_count()) as pool:
         try:
             helpers = [pool.submit(work) for _ in range(core_count() - 1)]
+            all_started.set()
             work()
             for helper in helpers:
                 helper.result()
         except BaseException as interrupt:
             errors[-1] = interrupt
+            all_started.set()
     if errors:
         raise errors[min(errors)]
     return not _overlap(spans)
