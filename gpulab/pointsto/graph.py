@@ -12,7 +12,7 @@ from gpulab.pointsto.packed import BITS, ELEMENT_BYTES, WORDS, PackedSets
 
 NONE = 0xFFFFFFFF
 STEPS = 13
-_THREADS = 256  # the warps of a block share out its busy nodes
+_THREADS = 64  # warps differ widely in their work, and a block stays until its last has finished
 
 _POOL = np.dtype([("words", "u8"), ("used", "u8"), ("capacity", "u8")])
 _LASTING = ("points_to", "copies_from", "loads_from", "stores", "offsets")
@@ -46,7 +46,7 @@ _BLANKS = {  # what each round starts from
 
 
 def module() -> runtime.RawModule:
-    return runtime.load("pointsto/kernels/solver.cu", {"STEPS": STEPS, "THREADS": _THREADS})
+    return runtime.load("pointsto/kernels/solver.cu", {"STEPS": STEPS})
 
 
 class Graph:

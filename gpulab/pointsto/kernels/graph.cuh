@@ -77,26 +77,20 @@ __device__ inline void report(const Graph& g, unsigned step, const Effort& effor
     if (lane() == 0 && effort.is_out_of_room) atomicExch(&g.status->stopped_at, step);
 }
 
-// Most nodes have nothing to do in most rounds. So each thread asks `has_work` of one node, those
-// that have join the block's queue, and each warp takes one node at a time from there. Busy nodes
-// come in runs, such as the fields of a struct, so a block's warps ask in parts that lie far apart.
+// Most nodes have nothing to do in most rounds. So each lane asks `has_work` of one node, and then
+// the whole warp visits those that have, in turn. Busy nodes come in runs, such as the fields of a
+// struct. To spread them, a warp takes four pieces that lie far apart, each one sector of a table.
 template <class HasWork, class Visit>
 __device__ void for_each_node(const Graph& g, unsigned step, HasWork has_work, Visit visit) {
-    constexpr unsigned kWarps = THREADS / 32;
-    __shared__ unsigned queue[THREADS], length, taken;
-    const unsigned warp = threadIdx.x / 32, own = (warp * gridDim.x + blockIdx.x) * 32 + lane();
-    const bool is_busy = own < g.nodes && has_work(own);
-    if (threadIdx.x == 0) length = 0, taken = kWarps;
-    if (!__syncthreads_or(is_busy) || is_held_up(g, step)) return;  // all threads, or none
-    const unsigned busy = __ballot_sync(kAllLanes, is_busy);
-    const unsigned start = __shfl_sync(kAllLanes, lane() ? 0 : atomicAdd(&length, __popc(busy)), 0);
-    if (is_busy) queue[start + __popc(busy & ((1u << lane()) - 1))] = own;
-    __syncthreads();
+    constexpr unsigned kPiece = 8;
+    const unsigned warps = gridDim.x * blockDim.x / 32, warp = thread_number() / 32;
+    const unsigned own = (lane() / kPiece * warps + warp) * kPiece + lane() % kPiece;
+    unsigned waiting = __ballot_sync(kAllLanes, own < g.nodes && has_work(own));
+    if (!waiting || is_held_up(g, step)) return;
+    __syncwarp();  // lane 31 may overwrite a head that `has_work` read
     Effort effort;
-    for (unsigned place = warp; place < length && !effort.is_out_of_room;) {
-        visit(queue[place], effort);
-        if (lane() == 0) place = atomicAdd(&taken, 1);
-        place = __shfl_sync(kAllLanes, place, 0);
+    for (; waiting && !effort.is_out_of_room; waiting &= waiting - 1) {
+        visit(__shfl_sync(kAllLanes, own, __ffs(waiting) - 1), effort);
     }
     report(g, step, effort);
 }
