@@ -1,8 +1,10 @@
+import itertools
+
 import pytest
 
 import gpulab
-from gpulab import pointsto, runtime
-from gpulab.ui.pointsto import round_viewer, union, union_viewer
+from gpulab import pointsto, resources, runtime
+from gpulab.ui.pointsto import round_viewer, stepping, union, union_viewer
 
 
 def test_the_round_viewer_shows_what_each_round_found(on_emulator):
@@ -22,6 +24,13 @@ def test_the_round_viewer_draws_nothing_and_refuses_too_much(on_emulator):
     assert round_viewer("int a;").chart.to_dict()["title"]["text"].endswith("no set grows")
     with pytest.raises(gpulab.ArgumentError, match="too many to draw"):
         round_viewer(pointsto.generate(1000))
+
+
+def test_no_label_of_a_sample_covers_another(on_emulator):
+    for sample in (resources.DATA / "samples" / "pointsto").glob("*.c"):
+        places = stepping._layout(stepping._history(pointsto.from_c(sample.read_text()))[0])
+        for one, other in itertools.combinations(places.to_numpy(), 2):
+            assert (abs(one - other) > 0.9 * stepping._ROOM).any(), sample.name
 
 
 def test_the_union_viewer_ends_with_the_union(assembles):

@@ -24,22 +24,28 @@ def _phases() -> alt.Color:
     return alt.Color("phase:N", title="Phase", scale=theme.colour_scale(COLOURS, COLOURS))
 
 
+def _stacked(table: pd.DataFrame) -> alt.Chart:
+    """The phases lie in the order of the legend."""
+    places = table["phase"].map(list(COLOURS).index)
+    return alt.Chart(table.assign(place=places)).encode(_phases(), alt.Order("place:O"))
+
+
 def rounds(table: pd.DataFrame) -> Any:
     totals = table.groupby("phase")["elements_read"].sum()
     last = int(table["round"].max())
     x = alt.X("round:Q", title="Round", axis=alt.Axis(tickMinStep=1, format="d"))
     x = x.scale(domain=[0.5, last + 0.5], nice=False)
     work = (
-        alt.Chart(table[["round", "phase", "elements_read"]])
+        _stacked(table[["round", "phase", "elements_read"]])
         .mark_bar(size=max(1, 360 / last))
-        .encode(x, alt.Y("sum(elements_read):Q", title=_READS), _phases())
+        .encode(x, alt.Y("sum(elements_read):Q", title=_READS))
         .properties(width=420)
     )
     sizes = table.drop_duplicates("round").set_index("round")[["set_bytes", "delta_bytes"]] / 1024
     pools = sizes.set_axis(["sets and edges", "deltas"], axis=1).reset_index().melt("round")
     memory = (
         alt.Chart(pools)
-        .mark_line()
+        .mark_line(color=theme.BLACK)
         .encode(x, alt.Y("value:Q", title="Memory in use (KiB)"))
         .encode(alt.StrokeDash("variable:N", title="Pool", sort="descending"))
         .properties(width=240)
@@ -54,9 +60,9 @@ def switches(table: pd.DataFrame) -> Any:
     phases = reads.rename(columns=lambda name: name.removesuffix("_reads")).reset_index()
     y = alt.Y("variant:N", title=None, sort=list(table["variant"]))
     work = (
-        alt.Chart(phases.melt("variant", var_name="phase"))
+        _stacked(phases.melt("variant", var_name="phase"))
         .mark_bar()
-        .encode(alt.X("sum(value):Q", title=_READS), y, _phases())
+        .encode(alt.X("sum(value):Q", title=_READS), y)
         .properties(width=330, height=180)
     )
     counters = {"warp_instructions": "Warp instructions", "peak_bytes": "Peak memory (bytes)"}

@@ -18,6 +18,7 @@ from gpulab.ui.pointsto.charts import COLOURS
 
 _MOST_NODES, _MOST_NAMES = 60, 4
 _WIDTH, _HEIGHT, _MARGIN, _GAP = 800, 400, 50, 11
+_ROOM = np.array([130, 70])  # of a node, with its name above and its set below
 _NEW = "copy, added in this round"
 _EDGES = {kind: COLOURS[kind] for kind in ("copy", "load", "store", "offset")} | {
     _NEW: theme.VERMILION
@@ -82,7 +83,18 @@ def _layout(facts: pd.DataFrame) -> pd.DataFrame:
     points = centred @ np.linalg.svd(centred)[2].T  # the longer side lies across
     points = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 0.1)
     pixels = _MARGIN + points * (np.array([_WIDTH, _HEIGHT]) - 2 * _MARGIN)
-    return pd.DataFrame(pixels, index=names, columns=["x", "y"])
+    return pd.DataFrame(_apart(pixels), index=names, columns=["x", "y"])
+
+
+def _apart(pixels: NDArray[Any]) -> NDArray[Any]:
+    """Nodes whose labels would overlap push each other away, as far as the picture has room."""
+    ties = np.sign(np.subtract.outer(*[np.arange(len(pixels))] * 2))[..., None]
+    for _ in range(200):
+        gaps = (pixels[:, None] - pixels + ties / 10) / _ROOM
+        distance = np.abs(gaps).max(axis=2, keepdims=True)
+        pushes = gaps / np.maximum(distance, 1e-9) * np.maximum(1 - distance, 0) * _ROOM / 4
+        pixels = (pixels + pushes.sum(axis=1)).clip(_MARGIN, [_WIDTH - _MARGIN, _HEIGHT - _MARGIN])
+    return pixels
 
 
 def _relax(hops: NDArray[Any], seed: int) -> tuple[float, NDArray[Any]]:
@@ -133,19 +145,19 @@ def _draw(facts: pd.DataFrame, places: pd.DataFrame, now: int, last: int) -> Any
     arrows = alt.Chart(_arrows(edges, places)).encode(colour.legend(orient="bottom"))
     dots = alt.Chart(nodes).encode(*at("x", "y"))
     news = alt.condition("datum.grew", alt.value(theme.VERMILION), alt.value(theme.BLACK))
+    width = alt.condition(alt.datum.kind == _NEW, alt.value(3), alt.value(1.5))
     layers = [
-        arrows.mark_rule(strokeWidth=1.5, opacity=0.8).encode(*at("x", "y"), x2="x2", y2="y2"),
-        arrows.mark_point(shape="triangle", filled=True, size=90, opacity=1).encode(
-            *at("x2", "y2"), alt.Angle("angle:Q", scale=None)
-        ),
+        arrows.mark_rule(opacity=0.8).encode(*at("x", "y"), x2="x2", y2="y2", strokeWidth=width),
         dots.mark_circle(size=110, opacity=1).encode(color=news),
     ]
-    for column, dy, weight in (("name", -15, "bold"), ("set", 17, "normal")):
+    for column, dy, weight in (("name", -21, "bold"), ("set", 23, "normal")):
         look: dict[str, Any] = {"dy": dy, "fontSize": 12, "fontWeight": weight}
         layers += [
             dots.mark_text(stroke="white", strokeWidth=4, **look).encode(text=f"{column}:N"),
             dots.mark_text(**look).encode(text=f"{column}:N", color=news),
         ]
+    heads = arrows.mark_point(shape="triangle", filled=True, size=90, opacity=1)
+    layers.append(heads.encode(*at("x2", "y2"), alt.Angle("angle:Q", scale=None)))
     added = (edges["kind"] == _NEW).sum()
     finding = f"new members {len(gained)}, new edges {added}" if len(gained) else "no set grows"
     title = alt.Title(

@@ -75,7 +75,7 @@ def _draw(state: pd.DataFrame, values: dict[str, Any]) -> Any:
         action = f"the bases are equal, and the lanes with new bits write element {element}"
     title = alt.Title(
         f"Access {values['access']}: {action}",
-        subtitle="A word shows how many members it holds. Link 0 ends a list.",
+        subtitle="The access is outlined. A word shows its number of members. Link 0 ends a list.",
     )
     return alt.layer(
         grid.mark_rect(stroke="white").encode(

@@ -45,7 +45,7 @@ def _pull(attempt: Attempt) -> None:
         attempt.kernel("copy_rule")(n, 32, (following, now, *lists))
     attempt.equal("the right sets", following, right)
     attempt.at_most(0, "atomics", attempt.total("atomics"))
-    attempt.at_most(1, "stores per node", attempt.total("global_store_requests") / n)
+    attempt.at_most(1, "store per node", attempt.total("global_store_requests") / n)
 
 
 def _shift(attempt: Attempt) -> None:
@@ -58,7 +58,7 @@ def _shift(attempt: Attempt) -> None:
         right = np.frombuffer((members << offset).to_bytes(256, "little")[:128], np.uint32)
         attempt.equal(f"the right set for the offset {offset:,}", fields, right)
         if offset == 77:
-            attempt.at_most(1, "loads", attempt.total("global_load_requests"))
+            attempt.at_most(1, "load", attempt.total("global_load_requests"))
 
 
 EXERCISES = (
@@ -89,7 +89,7 @@ EXERCISES = (
             Mistake("reads what others write", "bits |= now[", "bits |= next[", "race|right sets"),
             Mistake("forgets its own set", "bits = now[32 * x + lane]", "bits = 0", "right sets"),
             Mistake(
-                "stores per edge", "++e) bits |=", "++e) next[32 * x + lane] = bits |=", "stores"
+                "stores per edge", "++e) bits |=", "++e) next[32 * x + lane] = bits |=", "store per"
             ),
         ),
     ),
@@ -114,7 +114,7 @@ EXERCISES = (
                 "loads again",
                 "__shfl_sync(~0u, bits, source & 31)",
                 "objects[source & 31]",
-                "loads",
+                "1 load",
             ),
         ),
     ),
