@@ -8,7 +8,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 
 
 @pytest.mark.parametrize(
-    "page", ["api.md", "exercises.md", "kernels.md", "pointsto.md", "sweeps.md"]
+    "page", ["api.md", "dispatch.md", "exercises.md", "kernels.md", "pointsto.md", "sweeps.md"]
 )
 def test_the_examples_of_a_page_run_in_order(page, device, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
