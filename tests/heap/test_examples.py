@@ -145,8 +145,8 @@ def structure_states(web, dt, substeps):
 # name: (the application, its reference, the classes to compact, steps)
 CASES = {
     "wator": (
-        lambda **options: wator.WaTor(40, 30, seed=5, **options),
-        lambda _: wator_states(40, 30, 5),
+        lambda **options: wator.WaTor(56, 42, seed=5, **options),
+        lambda _: wator_states(56, 42, 5),
         [wator.Fish, wator.Shark],
         16,
     ),
