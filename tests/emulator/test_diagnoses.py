@@ -28,7 +28,7 @@ FAULTS = {
     "*(int*)((char*)a + 2) = 1;": "misaligned write",
     "a[0] = *(int*)(long)a[1];": "null pointer",
     "*(int*)((long)a | 1L << 50) = 1;": "a tag in its upper bits",
-    "*(int*)(-77L << 40) = 1;": "wild pointer",
+    "*(int*)(-77L << 48) = 1;": "wild pointer",
     "__shared__ int s[8]; s[a[0] + 8] = 1; a[1] = s[a[1]];": "byte 32 of shared .* has 32",
     "__shared__ int s[8]; s[a[0] - 1] = 1; a[1] = s[a[1]];": "byte -4 of shared memory",
     "int l[4]; l[a[0] + 4] = 1; a[1] = l[a[1]];": "byte 16 of local memory, which has 16",

@@ -16,17 +16,17 @@ from gpulab.experiments.bench import roaring
 from gpulab.experiments.bench.figures import Figure
 from gpulab.pointsto import fetching, reading
 
+MISSING = 'pointsto.fetch("{}") downloads it'
 _MOST_SECONDS, _MOST_GB, _LEAST_MIB = 120, 4, 300
 
 
 def figures(scale: str) -> Iterator[Figure]:
     is_quick = scale == "quick"
     for name in ("ex",) if is_quick else ("ex", "gs", "gcc", "perl"):
-        if prefix := _find(name):
+        if prefix := find(name):
             yield from _costs(name, _in_a_fresh_process(str(prefix)), _MOST_SECONDS)
         else:
-            note = f'pointsto.fetch("{name}") downloads it'
-            yield Figure(name, "time and peak memory", None, "", note=note)
+            yield Figure(name, "time and peak memory", None, "", note=MISSING.format(name))
     result = _in_a_fresh_process(
         {"nodes": 50, "spread": 4} if is_quick else {"nodes": 11_000, "spread": 200}
     )
@@ -35,7 +35,8 @@ def figures(scale: str) -> Iterator[Figure]:
     yield from _costs("generated", result, None)
 
 
-def _find(name: str) -> Path | None:
+def find(name: str) -> Path | None:
+    """The prefix of a benchmark that is on this machine. Nothing is downloaded."""
     given = os.environ.get("GPULAB_TEST_DATA")
     folders = [*([Path(given, "pointsto")] if given else []), fetching.default_folder()]
     return next((at / name for at in folders if reading.find(at / name, "correct_soln_001")), None)

@@ -1,11 +1,9 @@
 """The five systems against their peers. The emulator checks the answers, and gives no times."""
 
 import functools
-import os
 import statistics
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,9 +13,9 @@ from gpulab import pointsto, primitives, recursion, runtime, shuffle
 from gpulab.dispatch.program import FIRST_REGION
 from gpulab.dispatch.storage import widen_malloc_heap
 from gpulab.dispatch.workloads.microbenchmark import prepare
-from gpulab.errors import InputError
 from gpulab.experiments.bench import roaring
 from gpulab.experiments.bench.figures import NEEDS_A_GPU, Figure, has_gpu, seconds
+from gpulab.experiments.bench.pointsto import MISSING, find
 from gpulab.experiments.heap import allocators, programs, synthetic
 from gpulab.experiments.heap.common import require
 from gpulab.shuffle import benchmarks
@@ -152,10 +150,12 @@ def _windows(queries: int) -> Figure:
 
 def _points_to(name: str, generated_nodes: int) -> Figure:
     work, peer = f"points-to {name}", "the pyroaring solver"
-    try:
-        constraints = pointsto.generate(generated_nodes) if name == "generated" else _read(name)
-    except InputError as error:
-        return Figure(work, f"speed over {peer}", None, "×", at_least=20, note=str(error))
+    if name == "generated":
+        constraints = pointsto.generate(generated_nodes)
+    elif prefix := find(name):
+        constraints = pointsto.read(prefix)
+    else:
+        return Figure(work, f"speed over {peer}", None, "×", at_least=20, note=MISSING.format(name))
     answers = []
     solutions: list[pointsto.Solution] = []
     theirs = 1e3 * seconds(lambda: answers.append(roaring.solve(constraints)))
@@ -165,12 +165,6 @@ def _points_to(name: str, generated_nodes: int) -> Figure:
     require(answers[0].matches(solutions[0]), f"the sets of {name} differ between the solvers")
     ours = 1e3 * statistics.median(times[1:]) if has_gpu() else pd.NA
     return _speedup(work, peer, theirs, ours, 20)
-
-
-def _read(name: str) -> pointsto.Constraints:
-    local = Path(os.environ.get("GPULAB_TEST_DATA", ""), "pointsto")
-    is_local = (local / f"{name}_nodes.txt.gz").is_file()
-    return pointsto.read(local / name if is_local else pointsto.fetch(name))
 
 
 def _tuned(name: str, size: benchmarks.Size) -> Figure:

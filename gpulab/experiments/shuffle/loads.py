@@ -28,6 +28,7 @@ _NOTES = {
     ("whispering", "loads"): _TWICE,
     ("matmul", "loads"): _UNROLLED,
     ("matvec", "loads"): _UNROLLED,
+    ("sincos", "loads"): "With NVRTC 13.0, sine and cosine each add a load from a table of 2/π.",
 }
 
 
