@@ -32,6 +32,20 @@ def test_sort_and_scan_have_no_races(on_emulator):
     assert gpulab.asnumpy(in_order).tolist() == list(range(3000))
 
 
+def test_the_largest_key_is_not_lost_among_the_filling_of_a_tile(device):
+    keys = np.array([2**64 - 1, 0] * 150, np.uint64)
+    order = gpulab.asnumpy(primitives.sort(gpulab.asarray(keys))[1])
+    np.testing.assert_array_equal(order, np.argsort(keys, kind="stable"))
+
+
+def test_sort_writes_its_keys_in_runs(on_emulator):
+    keys = np.random.default_rng(0).integers(256, size=8192, dtype=np.uint64)
+    with gpulab.profile() as profile:
+        primitives.sort(gpulab.asarray(keys), 8)
+    moving = profile.launches.set_index("kernel").loc["move_keys"]
+    assert moving["global_store_sectors"] < 12 * moving["global_store_requests"]  # 32 if scattered
+
+
 def test_the_kernels_assemble(assembles):
     assembles(runtime.load("primitives/scan.cu", {"TILE": scan.TILE}))
     assembles(runtime.load("primitives/sort.cu", {"TILE": sorting.TILE}))
