@@ -26,14 +26,22 @@ def rewrite(
 ) -> None:
     """The PTX goes to `output` or to standard output, and the report to standard error."""
     if source.suffix.lower() not in (".ptx", ".cu"):
-        raise ArgumentError(f"{source} must end in .ptx or .cu")
+        raise ArgumentError(f"{source} must end in .ptx or .cu; compiler flags go after the file")
     if compiler_flags and source.suffix.lower() == ".ptx":
         raise ArgumentError(f"only a .cu file takes compiler flags: {' '.join(compiler_flags)}")
     if output and output.exists() and source.exists() and output.samefile(source):
         raise ArgumentError(f"{output} is the input; choose another name for the output")
     if output and output.suffix.lower() in (".cu", ".cuh"):
         raise ArgumentError(f"the output is PTX, so it cannot be called {output}")
-    result = optimize(RawModule(path=source, options=compiler_flags), **settings)
+    if output and output.is_dir():
+        raise ArgumentError(f"{output} is a folder; give the output a file name")
+    module = RawModule(path=source, options=compiler_flags)
+    if source.suffix.lower() == ".cu" and not module._syntax.functions:
+        raise InputError(
+            f"{source} compiles to no function. A template needs an instance, "
+            "such as `template __global__ void k<float>(float*);`"
+        )
+    result = optimize(module, **settings)
     if output:
         _write(output, result.ptx)
     else:

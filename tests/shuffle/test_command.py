@@ -66,6 +66,9 @@ def test_a_cu_file_is_compiled_with_the_other_flags(capsys):
         ("in.ptx -o ./in.ptx", "is the input"),
         ("in.ptx -o in.cu", "the output is PTX"),
         ("in.ptx -o nowhere/out.ptx", "folder does not exist"),
+        ("in.ptx -o .", "is a folder"),
+        ("-D STEP=1 in.cu -o out.ptx", "flags go after the file"),
+        ("template.cu -o out.ptx", "needs an instance"),
         ("in.ptx -o out.ptx --max-distance 40", "max_distance"),
         ("", "give either"),
         ("in.ptx --ptxas -v", "give either"),
@@ -74,6 +77,7 @@ def test_a_cu_file_is_compiled_with_the_other_flags(capsys):
 )
 def test_a_mistake_is_named_and_costs_no_file(arguments, complaint, folder, capsys):
     (folder / "out.ptx").write_text("earlier")
+    (folder / "template.cu").write_text("template <class T> __global__ void k(T* x) { *x = 1; }")
     before = {path: path.read_bytes() for path in folder.iterdir()}
     assert cli.main(["shuffle", *arguments.split()]) == 1
     assert complaint in capsys.readouterr().err
