@@ -42,11 +42,12 @@ def barnes_hut(
     weights, dimensions = _checked_masses(masses, len(points)), points.shape[1]
 
     tree = packing.pack(runtime.asarray(np.hstack([points, points])), _FANOUT)
-    cells = runtime.empty((tree.starts[-1], dimensions + 2), np.float32)
+    cells = runtime.empty((tree.starts[-1], 4), np.float32)
+    sizes = runtime.empty(tree.starts[-1], np.float32)
     module = runtime.load(
         "recursion/kernels/weigh.cu", {"DIMENSIONS": dimensions}, options=[_EXACT]
     )
-    arrays = (tree.boxes, tree.links, runtime.asarray(weights), cells)
+    arrays = (tree.boxes, tree.links, runtime.asarray(weights), cells, sizes)
     for level, end in tree.levels:
         primitives.for_each(end - level, module, "weigh_cells", level, end, _FANOUT, *arrays)
 
@@ -58,8 +59,8 @@ def barnes_hut(
         max_depth=None,
         options=(f"-DDIMENSIONS={dimensions}", _EXACT),
     )
-    arguments = (cells, tree.links, tree.skips, tree.items, _FANOUT, theta, softening)
-    bodies, forces = cells[: tree.items], runtime.empty(points.shape, np.float32)
+    arguments = (cells, sizes, tree.links, tree.skips, tree.items, _FANOUT, theta, softening)
+    bodies, forces = cells[: tree.items, : dimensions + 1], runtime.empty(points.shape, np.float32)
     pulled = pulls.run(
         [tree.top_family],
         *arguments,

@@ -21,9 +21,12 @@ def n_queens(
     openings, copies = [], []
     for columns in itertools.permutations(range(n), rows):
         mirrored = tuple(n - 1 - column for column in columns)
-        if columns <= mirrored:
+        if columns <= mirrored and _on_separate_diagonals(columns):
             openings.append((sum(column << 4 * row for row, column in enumerate(columns)), rows))
             copies.append(1 if columns == mirrored else 2)
+
+    if not openings:
+        return 0
 
     search = Recursion('#include "recursion/kernels/queens.cu"', children=n, max_depth=None)
     solutions = search.run(
@@ -36,3 +39,11 @@ def n_queens(
         capacity=capacity,
     )
     return int(solutions @ copies)
+
+
+def _on_separate_diagonals(columns: tuple[int, ...]) -> bool:
+    """Any other opening would end at once, and leave its lane idle beside the others."""
+    return all(
+        len({column + slope * row for row, column in enumerate(columns)}) == len(columns)
+        for slope in (-1, 1)
+    )

@@ -51,6 +51,21 @@ def test_eight_queens(device, unlinked_strategy):
     assert n_queens(8, **unlinked_strategy) == 92
 
 
+def test_lanes_make_their_recursive_calls_together(on_emulator):
+    with gpulab.profile() as profile:
+        n_queens(8, "recursive")
+    search = profile.launches.iloc[0]
+    assert search["thread_instructions"] > 3 * search["warp_instructions"]  # 1 if they take turns
+
+
+def test_nearest_keeps_its_distances_in_registers(on_emulator, airports, airport_tree):
+    with gpulab.profile() as profile:
+        airport_tree.nearest(airports[:1], 4)
+    search = profile.launches.iloc[0]
+    # What is left is a store and a load for each child that is pushed.
+    assert search["local_store_requests"] == search["local_load_requests"] > 0
+
+
 def test_small_boards(device):
     assert [n_queens(n) for n in (1, 2, 3, 4, 5)] == [1, 0, 0, 2, 10]
 

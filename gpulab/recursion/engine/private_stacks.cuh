@@ -89,10 +89,12 @@ __device__ __noinline__ Tally visit(const Task& start, Frame frame, int depth, T
     tally.failed = !task.may_enter(depth) || !fits;
     tally.peak = max(tally.peak, depth + 1);
     ++tally.frames;
-    for (int branch = 0; branch < kBranches && !tally.failed; ++branch) {
+    for (int branch = 0; branch < kBranches && !tally.failed;) {
+        // Each lane runs on to its own next child, so that the lanes of a warp call together.
         Children<Frame> children;
+        int pushes = 0;
         task.walk.results = tally.results;
-        const int pushes = task.step(frame, branch, children);
+        while (pushes == 0 && branch < kBranches) pushes = task.step(frame, branch++, children);
         tally.results = task.walk.results;
         for (int i = 0; i < pushes && !tally.failed; ++i) {
             tally = visit(start, children[i], depth + 1, tally);

@@ -7,9 +7,9 @@ struct Frame {
 
 // The query is the body that is pulled.
 __device__ void step(Frame frame, int branch, Walk<Frame, Cell>& walk,
-                     const float* __restrict__ cells, const int* __restrict__ links,
-                     const int* __restrict__ skips, int bodies, int fanout, float theta,
-                     float softening) {
+                     const float* __restrict__ cells, const float* __restrict__ squared_sizes,
+                     const int* __restrict__ links, const int* __restrict__ skips, int bodies,
+                     int fanout, float theta, float softening) {
     const int entry = frame.first + branch;
     const Cell cell = reinterpret_cast<const Cell*>(cells)[entry];
     if (cell.mass == 0) return;
@@ -19,7 +19,7 @@ __device__ void step(Frame frame, int branch, Walk<Frame, Cell>& walk,
         pull[d] = cell.centre.at[d] - walk.query.centre.at[d];
         squared += pull[d] * pull[d];
     }
-    if (entry >= bodies && cell.squared_size >= theta * theta * squared) {
+    if (entry >= bodies && squared_sizes[entry] >= theta * theta * squared) {
         walk.push({links[entry]});
     } else if (squared > 0) {  // a body does not pull itself
         const float inverse = rsqrtf(squared + softening * softening);
@@ -29,7 +29,7 @@ __device__ void step(Frame frame, int branch, Walk<Frame, Cell>& walk,
     }
 }
 
-__device__ bool skip(Frame& frame, int& branch, const float*, const int*, const int* skips, int,
-                     int fanout, float, float) {
+__device__ bool skip(Frame& frame, int& branch, const float*, const float*, const int*,
+                     const int* skips, int, int fanout, float, float) {
     return follow_skip_link(skips, fanout, frame.first, branch);
 }

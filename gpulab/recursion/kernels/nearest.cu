@@ -10,22 +10,25 @@ __device__ void step(Frame frame, Walk<Frame, Point>& walk, const float* __restr
     // The bound may have tightened while this frame lay on the stack.
     if (squared_distance<float>(walk.query, box_at(boxes, frame.node)) >= walk.bound()) return;
 
-    int nodes[FANOUT], count = 0;  // the children worth a visit, nearest first
-    float distances[FANOUT];
     const int first = links[frame.node];
-    #pragma unroll 1
-    for (int entry = first; entry < first + FANOUT; ++entry) {
-        const float distance = squared_distance<float>(walk.query, box_at(boxes, entry));
-        if (distance >= walk.bound()) continue;
-        if (entry < items) {
-            walk.emit(distance, entry);
-            continue;
-        }
-        int place = count++;
-        for (; place > 0 && distances[place - 1] > distance; --place) {
-            nodes[place] = nodes[place - 1], distances[place] = distances[place - 1];
-        }
-        nodes[place] = entry, distances[place] = distance;
+    float distances[FANOUT];
+    for (int i = 0; i < FANOUT; ++i) {
+        distances[i] = squared_distance<float>(walk.query, box_at(boxes, first + i));
     }
-    for (int i = 0; i < count; ++i) walk.push({nodes[i]});
+
+    // Take the children nearest first, for as long as they are worth it. Unlike a sort, this never
+    // indexes the array by a variable, which would move it from registers to local memory.
+    while (true) {
+        int nearest = -1;
+        float least = walk.bound();
+        for (int i = 0; i < FANOUT; ++i) {
+            if (distances[i] < least) nearest = i, least = distances[i];
+        }
+        if (nearest < 0) return;
+        if (first < items) walk.emit(least, first + nearest);
+        else walk.push({first + nearest});
+        for (int i = 0; i < FANOUT; ++i) {
+            distances[i] = i == nearest ? gpulab::infinity() : distances[i];
+        }
+    }
 }
