@@ -65,12 +65,15 @@ def fragmentation(table: pd.DataFrame) -> Any:
     points = look.diamonds(look.labelled(paper, "deleted", "plotted_fragmentation"))
     both = table.merge(paper, on=["factor", "deleted"])
     miss = (both["plotted_fragmentation_x"] - both["plotted_fragmentation_y"]).abs().max()
+    subtitle = [f"{_setting(table)}. {look.PUBLISHED}; dotted: the bound 1/(n+1)"]
+    if (table["fragmentation"] > table["bound"]).any():
+        subtitle.append("The bound ignores the last few candidates, which count in a small heap")
     return alt.hconcat(
         lines.encode(y) + points.encode(x, y, colour),
         lines.encode(alt.Y("fragmentation:Q", title=_DEFINED, scale=scale)) + bounds,
         title=alt.Title(
             f"Final fragmentation lies within {miss:.3f} of all {len(both)} published points",
-            subtitle=f"{_setting(table)}. {look.PUBLISHED}; dotted: the bound 1/(n+1)",
+            subtitle=subtitle,
         ),
     )
 
