@@ -124,7 +124,10 @@ def exercise(line: str, cell: str | None = None) -> None:
     except Error as error:
         raise UsageError(str(error)) from None
     if cell is not None and not flags:
-        grade = catalogue.grade(name, _numbered_as_in_the_cell(cell))
+        try:
+            grade = catalogue.grade(name, _numbered_as_in_the_cell(cell))
+        except KeyboardInterrupt:
+            raise _without_traceback(NotPassed("interrupted. Does every loop end?")) from None
         # An untouched starter does not raise, so that a fresh notebook runs to its end.
         is_starter = cell.split() == found.starter.split()
         _show(repr(grade), grading.grade_to_html(grade, is_starter))

@@ -121,3 +121,12 @@ def test_only_a_wrong_answer_raises(shell):
     assert "&lt;script&gt;" in wrong
     assert "<script" not in wrong
     assert shown.outputs[-1].data["text/plain"] == exercise.solution
+
+
+def test_an_interrupted_answer_gets_a_hint_and_no_traceback(shell, monkeypatch):
+    def endless(name, code):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(catalogue, "grade", endless)
+    with pytest.raises(NotPassed, match="Does every loop end"):
+        shell.run_cell_magic("exercise", "machine/coalesce", "an answer")
