@@ -129,4 +129,10 @@ def _recording(folder: Path) -> Recording:
     if description.get("device") != "cuda" or not description.get("hardware"):
         raise InputError(f"{path} names no GPU, and only runs on a GPU count as measured")
     tables = {file.stem: storage.load(file) for file in sorted(folder.glob("*.csv"))}
+    for name, table in tables.items():  # a folder keeps the files of earlier runs
+        for fact in ("device", "scale", "seed"):
+            if fact in description and fact in table and (table[fact] != description[fact]).any():
+                raise InputError(
+                    f"{folder / name}.csv is from another run: its {fact} is not that of {path}"
+                )
     return Recording(folder.name, description, tables)

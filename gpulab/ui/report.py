@@ -19,7 +19,7 @@ _VERDICTS = {
     "holds": "Our value is within a tolerance that was set before the first run.",
     "differs": "It is not. That is a finding, and any note says what is known about it.",
     "needs a GPU": "The claim is about time, hardware or the paper's size; this run cannot tell.",
-    "left out": "gpulab does not check it, for the reason given.",
+    "left out": "gpulab does not check it, or not at this scale; the row gives the reason.",
     "failed": "The experiment ended with an error.",
 }
 _RELATIONS = {"at least": "≥ ", "at most": "≤ "}

@@ -7,7 +7,7 @@ import pytest
 
 import gpulab
 from gpulab import cli
-from gpulab.experiments import registry, reproducing, storage
+from gpulab.experiments import published, registry, reproducing, storage
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +49,11 @@ def test_the_report_stands_alone_and_can_be_recorded(fragile, measured):
         reproducing.recordings()
     description = {"format_version": 1, "device": "cuda", "hardware": "<Stand-in>"}
     (measured / "mine" / "run.json").write_text(json.dumps(description))
+    with pytest.raises(gpulab.InputError, match=r"fragile\.csv is from another run: its device"):
+        reproducing.recordings()
+    first = (measured / "mine" / "strides.csv").read_bytes()
+    for file in (measured / "mine").glob("*.csv"):
+        file.write_text(file.read_text("utf-8").replace(",emulator,", ",cuda,"), "utf-8")
     (measured / "mine" / "bench.csv").write_text("work,gpu_ms,format_version\nscan,1.5,1\n")
     _, page = reproduce(fragile / "again", "strides")
     recorded = page.partition('id="measured"')[2]
@@ -56,8 +61,7 @@ def test_the_report_stands_alone_and_can_be_recorded(fragile, measured):
     assert ["scan", "1.5"] in rows(recorded)
     assert ["Table 1", "two rows", "2", "0", "2", "holds"] in rows(recorded)
     assert recorded.count("<img ") == 1
-    first, second = (folder / "strides.csv" for folder in (measured / "mine", fragile / "again"))
-    assert first.read_bytes() == second.read_bytes()
+    assert (fragile / "again" / "strides.csv").read_bytes() == first
 
 
 def test_a_failed_experiment_keeps_its_rows_and_fails_the_command(fragile):
@@ -90,3 +94,19 @@ def test_the_shipped_recordings_can_be_read(monkeypatch):
     monkeypatch.undo()
     folders = [path for path in reproducing.MEASURED.glob("*") if path.is_dir()]
     assert len(reproducing.recordings()) == len(folders)
+
+
+FIGURES = {
+    "recursion": ["The poster's evaluation"],
+    "heap": ["Figures 1 to 7", "Table 1", *(f"Figure {number}" for number in range(8, 16))],
+    "shuffle": ["Slide 8", "Slides 22 and 23", "Slides 26 to 29", "Slide 38", "The authors' logs"],
+    "dispatch": ["Table 1", "Table 2"]
+    + [f"Figure {number}" for number in ("1b", 6, 7, 8, 9, "10a", "10b", 11, "12a", "12b")],
+    "pointsto": ["Abstract", "The paper", "The author's solution files"],
+}
+
+
+@pytest.mark.parametrize("paper", published.PAPERS)
+def test_every_figure_and_table_of_a_paper_has_a_claim(paper):
+    sources = {claim.source for one in reproducing.select([paper]) for claim in one.claims}
+    assert set(FIGURES[paper]) <= sources
