@@ -1,5 +1,6 @@
 """Every notebook of the course. Each is executed once: in Chromium if there is one."""
 
+import re
 import shutil
 
 import nbformat
@@ -7,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gpulab import experiments, resources
+from gpulab.experiments import exercises
 from gpulab.ui import refresh, views
 
 NOTEBOOKS = sorted(resources.NOTEBOOKS.glob("*.ipynb"))
@@ -39,3 +41,23 @@ def test_a_notebook_runs_offline_and_a_control_changes_its_chart(path, request, 
 
 def test_every_experiment_has_a_chart():
     assert set(views.CHARTS) == set(experiments.names())
+
+
+def cells_of(path):
+    return [cell.source for cell in nbformat.read(path, as_version=4).cells]
+
+
+def test_the_start_has_a_map_of_the_whole_course():
+    links = re.findall(r"\]\((.*?\.ipynb)\)", "\n".join(cells_of(NOTEBOOKS[0])))
+    assert links == [path.name for path in NOTEBOOKS[1:]]
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS[1:], ids=lambda path: path.stem)
+def test_a_lesson_shows_its_kernel_and_ends_with_all_its_exercises(path):
+    lesson, _, tasks = "\n".join(cells_of(path)).partition("\n## Exercises")
+    assert "ui.source(" in lesson
+    topic = path.stem.partition("-")[2]
+    names = [name for name in exercises.names() if name.startswith(f"{topic}/")]
+    assert len(names) >= 3
+    magics = [f"{magic} {name}" for name in names for magic in ("%exercise", "%%exercise")]
+    assert re.findall(r"^%+exercise .*", tasks, re.MULTILINE) == magics
