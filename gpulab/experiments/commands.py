@@ -52,6 +52,8 @@ def parse_settings(experiment: Experiment, settings: Sequence[str]) -> dict[str,
         key, equals, text = setting.partition("=")
         if not equals or key.startswith("-"):
             raise ArgumentError(f"a parameter is given as NAME=VALUE, not as {setting!r}")
+        if key in parameters:
+            raise ArgumentError(f"{key} is given twice; to try several values, use --grid")
         parameters[key] = named(experiment.parameters, key).parse(text)
     return parameters
 

@@ -3,6 +3,7 @@
 Each kind checks a value, reads one from a command line and says what a control should offer.
 """
 
+import contextlib
 import numbers
 import os
 from collections.abc import Mapping, Sequence
@@ -32,12 +33,12 @@ class Number:
 
     def check(self, value: object) -> float:
         if isinstance(value, numbers.Real) and not isinstance(value, bool):
-            number = float(value)
-            if self.low <= number <= self.high:
-                if not isinstance(self.default, int):
-                    return number
-                if number.is_integer():
-                    return int(number)
+            with contextlib.suppress(OverflowError):
+                if self.low <= (number := float(value)) <= self.high:
+                    if not isinstance(self.default, int):
+                        return number
+                    if number.is_integer():
+                        return int(number)
         raise _refusal(self, value)
 
     def parse(self, text: str) -> float:

@@ -6,7 +6,7 @@ import hashlib
 import json
 import tempfile
 from collections.abc import Callable, Generator, Mapping, Sequence
-from concurrent.futures import Executor, Future, as_completed
+from concurrent.futures import CancelledError, Executor, Future, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import pandas as pd
 
 from gpulab import cache, runtime
 from gpulab.errors import InputError
-from gpulab.experiments import progress, running, storage, workers
+from gpulab.experiments import progress, provenance, running, storage, workers
 from gpulab.experiments.parameters import describe
 from gpulab.runtime import devices
 
@@ -45,7 +45,9 @@ class Point:
     def key(self) -> str:
         """Changes with everything that the result depends on, but for gpulab's own code."""
         data = [_checksum(value) for _, value in sorted(self.values.items())]
-        return cache.key(json.dumps(self.record, sort_keys=True), data)
+        # This names the point's file: any change here would orphan every store.
+        identity = repr((json.dumps(self.record, sort_keys=True), data))
+        return hashlib.sha256(identity.encode()).hexdigest()[:40]
 
 
 def _checksum(value: object) -> str | None:
@@ -60,9 +62,13 @@ def _checksum(value: object) -> str | None:
 def evaluate(point: Point) -> Outcome:
     """What a worker does. Its answer is plain data, whatever its version of pandas."""
     try:
-        with runtime.use(point.device, seed=point.seed), _gpu_to_itself():
+        with runtime.use(point.device) as device, _gpu_to_itself():
             table = running.run(point.experiment, point.values, scale=point.scale, seed=point.seed)
-        return {"columns": [_encode(column) for _, column in table.items()]}
+        return {
+            "gpulab": provenance.version("gpulab"),
+            "hardware": device.description,
+            "columns": [_encode(column) for _, column in table.items()],
+        }
     except Exception as error:
         return _failure(error)
 
@@ -104,6 +110,8 @@ def table_of(outcome: Outcome) -> pd.DataFrame:
             dtype = pd.CategoricalDtype(column["categories"], column["ordered"])
         return pd.Series(column["values"], dtype=dtype)
 
+    if len({len(column["values"]) for column in outcome["columns"]}) != 1:
+        raise ValueError("a table needs columns, all of one length")
     return pd.DataFrame({column["name"]: decode(column) for column in outcome["columns"]})
 
 
@@ -136,6 +144,8 @@ def _outcomes(
             for future in as_completed(futures):
                 try:
                     outcome = future.result()
+                except CancelledError:
+                    outcome = _failure(CancelledError("the executor shut down or lost its cluster"))
                 except Exception as error:  # the executor's own, such as a lost worker
                     if isinstance(error, workers.WorkerDied) and attempt < _ATTEMPTS:
                         points.append(futures[future])
@@ -153,7 +163,7 @@ class Store:
 
     folder: Path
 
-    def read(self, key: str) -> Outcome | None:
+    def read(self, key: str, point: Point) -> Outcome | None:
         """None for a point that must run, which includes one whose file is damaged."""
         path = self.folder / f"{key}.json"
         try:
@@ -161,7 +171,9 @@ class Store:
             is_newer = stored["format_version"] > FORMAT_VERSION
             if not is_newer:
                 table_of(stored)
-        except (FileNotFoundError, ValueError, LookupError, TypeError):
+                if stored["point"] != point.record:
+                    return None
+        except (FileNotFoundError, ValueError, LookupError, TypeError, OverflowError):
             return None
         if is_newer:
             raise InputError(f"{path} was written by a newer gpulab; upgrade, or use another store")

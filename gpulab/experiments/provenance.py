@@ -23,10 +23,10 @@ def describe() -> dict[str, object]:
         "Python": platform.python_version(),
         "NVRTC": "{}.{}".format(*toolkit.find().version),
     }
-    return record | devices.backend().versions | {name: _version(name) for name in _PACKAGES}
+    return record | devices.backend().versions | {name: version(name) for name in _PACKAGES}
 
 
-def _version(package: str) -> str:
+def version(package: str) -> str:
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:

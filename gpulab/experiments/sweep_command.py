@@ -50,7 +50,8 @@ def run(
         storage.save(table, output)
         print(f"{output}: {len(table):,} rows from {len(every):,} points")
     if len(errors):
-        print(f"{len(errors):,} points failed, the first with {errors.iloc[0]}", file=sys.stderr)
+        failed = f"{len(errors):,} of {len(every):,} points failed"
+        print(f"{failed}, the first with {errors.iloc[0]}", file=sys.stderr)
     return errors.empty
 
 

@@ -13,10 +13,9 @@ import pandas as pd
 
 from gpulab import runtime
 from gpulab.errors import ArgumentError
-from gpulab.experiments import points, registry
+from gpulab.experiments import points, registry, running
 from gpulab.experiments.points import Outcome, Point, Store
 from gpulab.runtime import devices
-from gpulab.runtime.backend import whole_number
 
 MOST_POINTS = 100_000
 
@@ -41,8 +40,10 @@ def sweep(
     every = expand(name, grid, scale, seed, device)
     executor = _as_executor(executor)
     keys = {point: point.key for point in every}
-    saved = None if store is None else _open(Path(store).expanduser())
-    outcomes = {key: found for key in keys.values() if saved and (found := saved.read(key))}
+    saved = None if store is None else _open(store)
+    outcomes = {
+        key: found for point, key in keys.items() if saved and (found := saved.read(key, point))
+    }
 
     def arrived(point: Point, outcome: Outcome) -> None:
         outcomes[keys[point]] = outcome
@@ -70,7 +71,7 @@ def expand(
     found = []
     for combination in itertools.product(*axes.values()):
         given = dict(zip(axes, combination, strict=True))
-        own_seed = whole_number(given.pop("seed", seed), "seed", 0, 2**32 - 1)
+        own_seed = running.checked_seed(given.pop("seed", seed))
         values = {  # a worker may have another working directory
             key: value.absolute() if isinstance(value, Path) else value
             for key, value in experiment.values(given, scale).items()
@@ -80,7 +81,7 @@ def expand(
 
 
 def _axis(name: str, values: object) -> list[object]:
-    if isinstance(values, str | pd.DataFrame) or not isinstance(values, Iterable):
+    if isinstance(values, str | Mapping | pd.DataFrame) or not isinstance(values, Iterable):
         return [values]
     if not (listed := list(itertools.islice(values, MOST_POINTS + 1))):
         raise ArgumentError(f"the grid has no values for {name}")
@@ -97,7 +98,10 @@ def _as_executor(executor: Any) -> Executor | None:
     )
 
 
-def _open(folder: Path) -> Store:
+def _open(store: object) -> Store:
+    if not isinstance(store, str | os.PathLike) or store == "":
+        raise ArgumentError(f"store must be the path of a folder, not {store!r:.200}")
+    folder = Path(store).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -40,6 +40,8 @@ class Explorer:
     ) -> None:
         self._compute, self._draw = compute, draw
         self.values: dict[str, Any] = declared.complete(parameters, values or {})
+        if isinstance(controls, str):
+            controls = [controls]
         shown = list(self.values) if controls is None else controls
         self.controls = {
             name: _control(declared.named(parameters, name), self.values[name]) for name in shown

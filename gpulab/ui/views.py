@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gpulab import experiments
-from gpulab.errors import ArgumentError
-from gpulab.experiments import registry
+from gpulab.experiments import registry, running
 from gpulab.ui.explorer import Explorer, progress_in_cell
 
 # experiment: (module of this package, its function from the experiment's table to a chart)
@@ -45,10 +44,7 @@ CHARTS: dict[str, tuple[str, str]] = {
 
 def chart(table: pd.DataFrame) -> Any:
     """The Altair chart of a table that `experiments.run` returned."""
-    names = set(table["experiment"]) if "experiment" in table else set()
-    if len(names) != 1 or not names <= set(CHARTS):
-        raise ArgumentError("chart needs the table of one experiment, as experiments.run gives")
-    module, function = CHARTS[names.pop()]
+    module, function = CHARTS[running.experiment_of(table).name]
     return getattr(importlib.import_module(f"gpulab.ui.{module}"), function)(table)
 
 
@@ -79,6 +75,6 @@ def explore(
         experiment.parameters,
         lambda values: experiments.run(name, values, scale=scale, seed=seed),
         lambda table, _values: draw(table),
-        experiment.values(parameters or {}, scale),
+        experiment.values({} if parameters is None else parameters, scale),
         controls,
     )

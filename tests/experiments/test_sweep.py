@@ -1,14 +1,16 @@
 import json
 import os
+import shutil
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
 import gpulab
-from gpulab import cli, experiments
+from gpulab import cli, experiments, ui
 from gpulab.experiments import progress, running, storage
 from gpulab.runtime import devices
 
@@ -29,11 +31,7 @@ def runs(folder):
 
 
 def assert_equals_serial(table, name, parameters, seeds=(0,)):
-    tables = []
-    for given in parameters:
-        for seed in seeds:
-            with gpulab.use(seed=seed):
-                tables.append(experiments.run(name, given, seed=seed))
+    tables = [experiments.run(name, given, seed=seed) for given in parameters for seed in seeds]
     assert table["error"].isna().all(), table["error"].dropna().tolist()
     serial = pd.concat(tables, ignore_index=True)
     pd.testing.assert_frame_equal(table.drop(columns="error"), serial, check_exact=True)
@@ -125,12 +123,49 @@ def test_a_damaged_point_runs_again_and_a_newer_one_is_kept(fragile, threads):
     first = sweep()
     (file,) = (fragile / "store").iterdir()
     whole = file.read_text()
-    for damage in ("", "[]", whole[:-9], '{"format_version": 1}'):
+    changes = [('columns": [', 'columns": [], "x": ['), ("true, false", "true")]
+    changes += [('"step": 1', '"step": 2'), (str(2**60 + 1), str(2**99))]
+    edited = [whole.replace(old, new) for old, new in changes]
+    runs(fragile)
+    for damage in ("", "[]", whole[:-9], '{"format_version": 1}', *edited):
         file.write_text(damage)
         pd.testing.assert_frame_equal(sweep(), first)
+        assert runs(fragile)[0] == [1]
     file.write_text(json.dumps(json.loads(whole) | {"format_version": 2}))
     with pytest.raises(gpulab.InputError, match="newer gpulab"):
         sweep()
+
+
+def test_a_store_of_format_1_still_opens(tmp_path, threads):
+    """The file must never be renamed or rewritten: users have stores like it."""
+    shutil.copytree(Path(__file__).with_name("store-1"), tmp_path / "store")
+    threads.shutdown()  # so that no point can run
+    options = {"executor": threads, "device": "emulator", "store": tmp_path / "store"}
+    table = experiments.sweep("strides", {"largest_stride": 2}, **options)
+    assert table[["stride", "sectors"]].to_numpy().tolist() == [[0, 1], [1, 4], [2, 8]]
+
+
+def test_points_that_an_executor_cancels_are_rows_that_say_so(fragile):
+    class Lost(Executor):
+        def submit(self, *call):
+            future = Future()
+            future.cancel()
+            future.set_running_or_notify_cancel()
+            return future
+
+    errors = experiments.sweep("fragile", STEPS, executor=Lost())["error"]
+    assert errors.str.contains("lost its cluster").tolist() == [True] * 4
+
+
+def test_claims_and_charts_take_one_point_of_a_sweep_at_a_time(fragile, threads):
+    (fragile / "raise-2").touch()
+    table = experiments.sweep("fragile", {"step": [1, 2]}, executor=threads)
+    good, failed = (point for _, point in table.groupby(["step"]))
+    assert experiments.verdicts(good)["ours"][0] == 2
+    for use in (experiments.verdicts, ui.chart):
+        for bad, message in ((table, "varies step"), (failed, "asked to"), (None, "the table of")):
+            with pytest.raises(gpulab.ArgumentError, match=message):
+                use(bad)
 
 
 def test_points_take_turns_on_a_gpu(fragile, threads, monkeypatch):
@@ -154,6 +189,10 @@ def test_points_take_turns_on_a_gpu(fragile, threads, monkeypatch):
     ("grid", "options", "message"),
     [
         ({"step": [1, 100]}, {}, "step must be"),
+        ({"step": 10**400}, {}, "step must be"),
+        ({"step": {1: 2}}, {}, "step must be"),
+        ({}, {"store": ""}, "store must be"),
+        ({}, {"store": 3}, "store must be"),
         ({"stop": [1]}, {}, "choose from step"),
         ({"step": []}, {}, "no values for step"),
         ({"seed": [0, -1]}, {}, "seed must be"),
@@ -176,6 +215,7 @@ def test_a_bad_sweep_is_refused_before_any_point_runs(fragile, grid, options, me
         (["--grid", "step"], "NAME=VALUE,VALUE"),
         (["--grid", "step=1,x"], "not 'x'"),
         (["step=1", "--grid", "step=2,3"], "given twice"),
+        (["step=1", "step=2"], "given twice"),
         (["--scheduler", "nonsense://"], "no Dask scheduler"),
     ],
 )

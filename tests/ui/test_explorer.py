@@ -83,6 +83,10 @@ def test_a_later_change_or_stop_ends_a_long_run(action, rows, finished):
     assert gate.finished == finished
 
 
+def test_one_control_needs_no_list():
+    assert list(explorer(controls="rows").controls) == ["rows"]
+
+
 def test_an_unknown_control_is_refused_with_the_choices():
     with pytest.raises(ArgumentError, match="rows, negate, data"):
         explorer(controls=["columns"])
