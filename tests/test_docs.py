@@ -17,13 +17,16 @@ def test_the_examples_of_a_page_run_in_order(page, device, tmp_path, monkeypatch
     exec(compile("\n".join(examples), page, "exec"), {})
 
 
-def test_the_reference_has_every_public_name():
+def test_the_reference_has_the_public_names_and_no_others():
     sections = re.findall(
         r"^## `([\w.]+)`(.*?)(?=^## |\Z)", (DOCS / "api.md").read_text("utf-8"), re.S | re.M
     )
-    assert len(sections) == 8
+    assert len(sections) == 9
     for package, text in sections:
-        assert set(importlib.import_module(package).__all__) <= set(re.findall(r"`(\w+)`", text))
+        public = set(importlib.import_module(package).__all__)
+        assert public <= set(re.findall(r"`(\w+)`", text))
+        first_column = " ".join(re.findall(r"^\|(.*?)\|", text, re.M))
+        assert set(re.findall(r"`(\w+)`", first_column)) <= public
 
 
 def test_links_between_the_pages_lead_somewhere():
