@@ -112,6 +112,7 @@ def winners(table: pd.DataFrame) -> Any:
         subtitle=[
             _setting(table.iloc[0]),
             "The factor is the runner-up's cycles over the winner's",
+            f"Blank cells would have more than {table['most_hits'].iloc[0]:,} hits",
         ],
     )
     return (tiles + labels).properties(title=title, width=alt.Step(90), height=alt.Step(42))
