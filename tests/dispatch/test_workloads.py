@@ -34,7 +34,8 @@ def check_graph(graph, strategy, **options):
     lowest = np.unique(components, return_index=True)[1][components]
     assert dispatch.connected_components(sparse, strategy, **options).tolist() == lowest.tolist()
 
-    right = nx.pagerank(nx.DiGraph(sparse), tol=1e-13, max_iter=1000)
+    # NetworkX multiplies its tolerance by the number of vertices.
+    right = nx.pagerank(nx.DiGraph(sparse), tol=1e-12 / graph.vertices, max_iter=1000)
     ranks = dispatch.pagerank(graph, strategy, **options)
     np.testing.assert_allclose(ranks, [right[v] for v in range(graph.vertices)], rtol=3e-5)
 
