@@ -176,7 +176,8 @@ class Diagnostician:
             return f"{access} through an uninitialised pointer ({address:#x})"
         if address < 1 << OFFSET_BITS:
             return f"{access} through a null pointer ({address:#x})"
-        if region is None and self._memory.nearest(address % (1 << 48)):
+        untagged = self._memory.region_at(address % (1 << 48))
+        if region is None and untagged and untagged.holds(address % (1 << 48)):
             return f"{access} through a pointer with a tag in its upper bits ({address:#x})"
         if region is None or (region.memory is None and not region.holds(address)):
             return f"out-of-bounds {access} through a wild pointer ({address:#x})"

@@ -43,6 +43,7 @@ class Claim:
     relation: Literal["about", "at least", "at most"] = "about"
     needs_gpu: bool = False
     note: str = ""  # how the two figures differ in kind, or why they disagree
+    if_left_out: str = "This run's scale or parameters do not cover it."
 
     def judge(self, table: pd.DataFrame) -> Verdict:
         read = self.read(table)
@@ -53,7 +54,7 @@ class Claim:
         elif self.needs_gpu:
             verdict = "needs a GPU"
         else:
-            verdict, note = "left out", "This run's scale or parameters do not cover it."
+            verdict, note = "left out", self.if_left_out
         published = (self.relation, self.published, self.tolerance)
         return Verdict(self.statement, self.source, verdict, note, ours, *published)
 

@@ -94,6 +94,7 @@ def _figure(name: str) -> float:
     return published.value("pointsto", "figures", "value", figure=name)
 
 
+_UNFETCHED = "Download the input with `pointsto.fetch`; vim and linux also need the scale `paper`."
 _PEER = "Our sequential solver is Python on pyroaring, not the paper's."
 _CLAIMS: tuple[Claim | LeftOut, ...] = (
     Claim(
@@ -102,6 +103,7 @@ _CLAIMS: tuple[Claim | LeftOut, ...] = (
         1,
         0,
         lambda table: table["equals_published"].mean(),
+        if_left_out=_UNFETCHED,
     ),
     *(
         Claim(
@@ -110,6 +112,7 @@ _CLAIMS: tuple[Claim | LeftOut, ...] = (
             _figure(f"{name}_density"),
             0.00005,
             functools.partial(_of, name, "density"),
+            if_left_out=_UNFETCHED,
         )
         for name in ("gcc", "vim")
     ),
@@ -120,6 +123,7 @@ _CLAIMS: tuple[Claim | LeftOut, ...] = (
         500_000,
         functools.partial(_of, "linux", "pairs"),
         note="The paper's input or its definition of an edge may differ from the released files'.",
+        if_left_out=_UNFETCHED,
     ),
     Claim(
         "vim: the load rule has most of the rules' work",
@@ -129,6 +133,7 @@ _CLAIMS: tuple[Claim | LeftOut, ...] = (
         functools.partial(_of, "vim", "load_share"),
         "at least",
         note="Ours is the share of elements read, not of time.",
+        if_left_out=_UNFETCHED,
     ),
     *(
         Claim(
