@@ -10,7 +10,7 @@ import pytest
 import gpulab
 from gpulab import cli
 from gpulab.experiments import storage
-from gpulab.experiments.bench import fidelity, forms, workloads
+from gpulab.experiments.bench import fidelity, forms, systems, workloads
 from gpulab.experiments.bench.figures import Figure
 
 
@@ -55,6 +55,31 @@ def test_the_benchmark_kernels_assemble_and_are_clean(assembles, on_emulator):
 def test_without_a_gpu_its_suites_run_and_claim_nothing(tmp_path):
     assert cli.main(["bench", "systems", "fidelity", "--scale", "quick", "-o", str(tmp_path)]) == 0
     assert set(storage.load(tmp_path / "bench.csv").verdict) == {"unmeasured"}
+
+
+def test_a_failure_costs_no_later_figure(tmp_path, monkeypatch, capsys):
+    def fail(*_):
+        raise gpulab.errors.OutOfMemoryError("no room")
+
+    monkeypatch.setattr(systems, "_compaction", fail)
+    for later in ("_windows", "_points_to", "_tuned", "_allocation", "_virtual_calls"):
+        monkeypatch.setattr(systems, later, lambda *_: Figure("work", "measure", 2, "×", 3))
+    assert cli.main(["bench", "systems", "--scale", "quick", "-o", str(tmp_path)]) == 1
+    table = storage.load(tmp_path / "bench.csv")
+    assert list(table.verdict) == ["failed"] + 5 * ["met"]
+    assert table.note[0] == "no room"
+    assert "compaction" in capsys.readouterr().err
+
+
+def test_comparing_no_instruction_meets_no_target(monkeypatch):
+    def refuse(*_):
+        raise gpulab.errors.CompileError("too old")
+
+    monkeypatch.setattr(fidelity, "has_gpu", lambda: True)
+    monkeypatch.setattr(forms, "run_form", refuse)
+    figure = next(fidelity.figures("quick"))
+    assert figure.verdict == "unmeasured"
+    assert "do not assemble" in figure.note
 
 
 def test_forms_differ_only_where_ptx_specifies_the_result(on_emulator):

@@ -12,9 +12,9 @@ from pathlib import Path
 import pandas as pd
 
 from gpulab import resources, runtime
-from gpulab.errors import ArgumentError
+from gpulab.errors import ArgumentError, Error
 from gpulab.experiments import provenance, storage
-from gpulab.experiments.bench.figures import Figure
+from gpulab.experiments.bench.figures import FAILED, Figure
 from gpulab.experiments.declaration import SCALES
 
 # Each is a module of this package with `figures(scale)`. The first three time the emulator.
@@ -51,6 +51,8 @@ def run(suites: Sequence[str], device: str, scale: str | None, output: Path | No
                         _store(output, description | {"scale": scale}, rows)
     if output is not None:
         print(f"\nWrote {output}")
+    if failed := [str(row["work"]) for row in rows if row["verdict"] == FAILED]:
+        raise Error(f"these failed, for the reasons above: {', '.join(failed)}")
 
 
 def _line(figure: Figure) -> str:

@@ -17,7 +17,7 @@ from gpulab import runtime
 from gpulab.errors import CompileError
 from gpulab.experiments import registry, running
 from gpulab.experiments.bench import forms, workloads
-from gpulab.experiments.bench.figures import NEEDS_A_GPU, Figure, has_gpu
+from gpulab.experiments.bench.figures import NEEDS_A_GPU, Figure, attempt, has_gpu
 from gpulab.runtime import devices
 
 _SECTORS = "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"
@@ -25,23 +25,28 @@ _LAUNCH = "from gpulab.experiments.bench import workloads; workloads.{}({}).laun
 _INFINITIES = {"f16": 0x7C00, "bf16": 0x7F80, "f32": 0xFF << 23, "f64": 0x7FF << 52}
 # Counters come from the emulator, so the experiments could take long even beside a GPU.
 _EXPERIMENT_SECONDS = 240
+_CORRELATION = "rank correlation of model and time"
 
 
 def figures(scale: str) -> Iterator[Figure]:
     is_quick = scale == "quick"
-    yield _instructions(forms.FORMS[::50] if is_quick else forms.FORMS)
+    yield attempt("instructions", _instructions, forms.FORMS[::50] if is_quick else forms.FORMS)
     for make in (workloads.stencil, workloads.traversal, workloads.matrix_product):
-        yield _sectors(make.__name__, workloads.SIZES[make][0])
+        yield attempt(make.__name__, _sectors, make.__name__, workloads.SIZES[make][0])
     deadline = time.monotonic() + _EXPERIMENT_SECONDS
     for name in registry.names()[: 1 if is_quick else None]:
-        table = running.run(name)
-        if {"model_cycles", "gpu_ms"} <= set(table):
-            if time.monotonic() > deadline:
-                yield rank_correlation(name, table[:0], "no time was left")
-            else:
-                yield rank_correlation(
-                    name, table if is_quick else running.run(name, scale="laptop")
-                )
+        if time.monotonic() > deadline:
+            yield Figure(name, _CORRELATION, None, "", at_least=0.8, note="no time was left")
+        elif figure := attempt(name, _experiment, name, is_quick):
+            yield figure
+
+
+def _experiment(name: str, is_quick: bool) -> Figure | None:
+    """None for an experiment that has no times."""
+    table = running.run(name)
+    if not {"model_cycles", "gpu_ms"} <= set(table):
+        return None
+    return rank_correlation(name, table if is_quick else running.run(name, scale="laptop"))
 
 
 def _instructions(chosen: list[str]) -> Figure:
@@ -58,7 +63,10 @@ def _instructions(chosen: list[str]) -> Figure:
         compared += 1
         if differ(form, found, emulated):
             differing.append(form.split()[0])
-    value, note = len(differing), f"of {compared}: {', '.join(differing) or 'none'}"
+    value = len(differing) if compared else None
+    note = f"of {compared}: {', '.join(differing) or 'none'}"
+    if compared < len(exact):
+        note += f"; {len(exact) - compared} more do not assemble for {target}"
     work, measure = "instructions", "forms whose results differ"
     if not has_gpu():
         return Figure(work, measure, None, "forms", 0, note=NEEDS_A_GPU)
@@ -112,12 +120,11 @@ def nsight_sectors(name: str, size: int) -> float | str:
     return next((line for line in lines if "ERROR" in line), "ncu gave no count")
 
 
-def rank_correlation(name: str, table: pd.DataFrame, otherwise: str = NEEDS_A_GPU) -> Figure:
+def rank_correlation(name: str, table: pd.DataFrame) -> Figure:
     """Spearman's, between modelled cycles and measured time, over the rows of an experiment."""
     ranks = table[["model_cycles", "gpu_ms"]].dropna().astype(float).rank()
-    measure = "rank correlation of model and time"
     if len(ranks) < 3 or ranks.nunique().min() < 2:
-        note = "too few different variants" if len(ranks) else otherwise
-        return Figure(name, measure, None, "", at_least=0.8, note=note)
+        note = "too few different variants" if has_gpu() else NEEDS_A_GPU
+        return Figure(name, _CORRELATION, None, "", at_least=0.8, note=note)
     value = float(ranks["model_cycles"].corr(ranks["gpu_ms"]))
-    return Figure(name, measure, value, "", at_least=0.8, note=f"{len(ranks)} variants")
+    return Figure(name, _CORRELATION, value, "", at_least=0.8, note=f"{len(ranks)} variants")

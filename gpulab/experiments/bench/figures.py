@@ -3,10 +3,15 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from gpulab import runtime
+from gpulab.errors import Error
 
 NEEDS_A_GPU = "needs a GPU"
+FAILED = "failed"
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -29,10 +34,18 @@ class Figure:
     @property
     def verdict(self) -> str:
         if self.value is None:
-            return "unmeasured"
+            return FAILED if self.measure == FAILED else "unmeasured"
         too_high = self.at_most is not None and self.value > self.at_most
         too_low = self.at_least is not None and self.value < self.at_least
         return "missed" if too_high or too_low else "met" if self.target else ""
+
+
+def attempt(work: str, measure: Callable[..., _Result], *arguments: Any) -> _Result | Figure:
+    """A wrong answer or a lack of memory is reported, and must not cost the later figures."""
+    try:
+        return measure(*arguments)
+    except (Error, MemoryError) as error:
+        return Figure(work, FAILED, None, "", note=str(error) or "out of memory")
 
 
 def has_gpu() -> bool:

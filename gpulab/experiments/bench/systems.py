@@ -14,7 +14,7 @@ from gpulab.dispatch.program import FIRST_REGION
 from gpulab.dispatch.storage import widen_malloc_heap
 from gpulab.dispatch.workloads.microbenchmark import prepare
 from gpulab.experiments.bench import roaring
-from gpulab.experiments.bench.figures import NEEDS_A_GPU, Figure, has_gpu, seconds
+from gpulab.experiments.bench.figures import NEEDS_A_GPU, Figure, attempt, has_gpu, seconds
 from gpulab.experiments.bench.pointsto import MISSING, find
 from gpulab.experiments.heap import allocators, programs, synthetic
 from gpulab.experiments.heap.common import require
@@ -28,6 +28,8 @@ _SIZES: dict[str, dict[str, Any]] = {
     "queries": {"quick": 256, "laptop": 1 << 16, "paper": 1 << 20},
     "objects": {"quick": 256, "laptop": 1 << 18, "paper": 32 << 20},
     "stencil": {"quick": (40, 8, 8), "laptop": (128, 32, 32), "paper": (512, 512, 128)},
+    # As many points in a plane, or the events would time little but the launch.
+    "flat stencil": {"quick": (40, 8, 1), "laptop": (512, 256, 1), "paper": (8192, 4096, 1)},
 }
 _MALLOC_BYTES_PER_OBJECT = 160
 
@@ -35,15 +37,16 @@ _MALLOC_BYTES_PER_OBJECT = 160
 def figures(scale: str) -> Iterator[Figure]:
     size = {name: sizes[scale] for name, sizes in _SIZES.items()}
     widen_malloc_heap(_MALLOC_BYTES_PER_OBJECT * size["objects"])  # only possible before its use
-    yield _compaction(size["blocks"])
-    yield _windows(size["queries"])
+    yield attempt("compaction", _compaction, size["blocks"])
+    yield attempt("window queries", _windows, size["queries"])
     for name in ("gcc", "perl") if scale == "paper" else ("generated",):
-        yield _points_to(name, 300 if scale == "quick" else 20_000)
+        yield attempt(f"points-to {name}", _points_to, name, 300 if scale == "quick" else 20_000)
     for name in benchmarks.STENCILS[: 1 if scale == "quick" else None]:
-        yield _tuned(name, size["stencil"])
+        points = size["flat stencil" if benchmarks.is_flat(name) else "stencil"]
+        yield attempt(f"tuned {name}", _tuned, name, points)
     # CUDA's malloc is the slowest thing here, so these come last.
-    yield _allocation(size["threads"])
-    yield _virtual_calls(size["objects"])
+    yield attempt("make, destroy", _allocation, size["threads"])
+    yield attempt("type_pointer", _virtual_calls, size["objects"])
 
 
 def _launches(
@@ -57,6 +60,7 @@ def _launches(
             result = work(subject)
         check(subject, result)
         runs.append(profile.launches)
+        del subject, result  # or the next would be made beside it, with twice the memory
     warm = sorted(runs[1:] or runs, key=lambda launches: launches["gpu_ms"].sum())
     return warm[len(warm) // 2]
 
@@ -183,8 +187,8 @@ def _tuned(name: str, size: benchmarks.Size) -> Figure:
         return _milliseconds(launches)
 
     theirs = time(original)
-    if tuned is original:
-        return _speedup(f"tuned {name}", "the original", theirs, theirs, 1, "; the original stays")
+    if tuned is original and has_gpu():  # no target, since a kernel cannot lose against itself
+        return Figure(f"tuned {name}", "speed over the original", 1, "×", note="the original stays")
     return _speedup(f"tuned {name}", "the original", theirs, time(tuned), 1)
 
 
