@@ -25,6 +25,8 @@ Runner = Callable[[range, Workspace, NDArray[np.int64], Callable[[], bool]], Non
 
 
 def core_count() -> int:
+    if not hasattr(os, "sched_getaffinity"):  # Windows
+        return os.cpu_count() or 1
     return len(os.sched_getaffinity(0))
 
 
