@@ -23,6 +23,11 @@ def test_the_emulators_suites_report_and_store_every_figure(tmp_path, capsys):
     assert "Numba's simulator" in capsys.readouterr().out
 
 
+def test_the_emulators_figures_are_never_filed_under_a_gpu(capsys):
+    assert cli.main(["bench", "throughput", "--device", "cuda"]) != 0
+    assert "throughput times the emulator" in capsys.readouterr().err
+
+
 def test_a_wrong_answer_stops_the_benchmark(device):
     work = workloads.traversal(256)
     work.launch()

@@ -28,6 +28,8 @@ def run(suites: Sequence[str], device: str, scale: str | None, output: Path | No
         raise ArgumentError(f"there is no suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
     if scale not in (None, *SCALES):
         raise ArgumentError(f"scale must be one of {', '.join(SCALES)}, not {scale!r}")
+    if device == "cuda" and (emulated := set(suites) & set(_OF_THE_EMULATOR)):
+        raise ArgumentError(f"the suite {min(emulated)} times the emulator; leave out --device")
     with runtime.use(device, seed=0):
         description = provenance.describe() | {"commit": _commit()}
         is_gpu = device == "cuda"
@@ -41,14 +43,13 @@ def run(suites: Sequence[str], device: str, scale: str | None, output: Path | No
         fitting = [name for name in SUITES if (name in _OF_THE_EMULATOR) != is_gpu]
         for suite in suites or [name for name in fitting if name not in _LONG or scale == "paper"]:
             print(f"\n{suite}")
-            with runtime.use("emulator" if suite in _OF_THE_EMULATOR else device):
-                for figure in importlib.import_module(f"{__package__}.{suite}").figures(scale):
-                    print(_line(figure), flush=True)
-                    rows.append(
-                        {"suite": suite, **dataclasses.asdict(figure), "verdict": figure.verdict}
-                    )
-                    if output is not None:  # after each figure: a later fault must lose none
-                        _store(output, description | {"scale": scale}, rows)
+            for figure in importlib.import_module(f"{__package__}.{suite}").figures(scale):
+                print(_line(figure), flush=True)
+                rows.append(
+                    {"suite": suite, **dataclasses.asdict(figure), "verdict": figure.verdict}
+                )
+                if output is not None:  # after each figure: a later fault must lose none
+                    _store(output, description | {"scale": scale}, rows)
     if output is not None:
         print(f"\nWrote {output}")
     if failed := [str(row["work"]) for row in rows if row["verdict"] == FAILED]:
